@@ -165,6 +165,9 @@ def test_the_demo_gains_from_adapting_and_overwrites_only_itself(capsys, tmp_pat
     assert "simulated" in capsys.readouterr().out
     assert main(["demo", "."]) == 2
     assert list(pd.read_csv("source.csv")) == list(patients())
+    pd.read_csv("demo/target.csv").assign(label=None).to_csv("demo/target.csv", index=False)
+    assert main(["demo"]) == 2
+    assert pd.read_csv("demo/target.csv")["label"].isna().all()
 
 
 def test_values_on_the_command_line():

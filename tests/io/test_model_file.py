@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from sklearn.tree import DecisionTreeClassifier
 
-from domainbridge import RLCSL, InputError, SourceOnly, load, save
+from domainbridge import RLCSL, AutoAdapter, InputError, SourceOnly, load, save
 from domainbridge.io import model_file
 from tests.toys import blobs
 
@@ -129,3 +129,11 @@ def test_rows_are_declared_and_never_raw(saved):
     with pytest.raises(InputError, match="cannot be saved"):
         save(SourceOnly(classifier=DecisionTreeClassifier()).fit(TOY.X_source, TOY.y_source), saved)
     assert saved.read_bytes() == before
+
+
+def test_class_shares_counted_by_pandas_can_be_saved(tmp_path):
+    task = blobs()
+    shares = pd.Series(task.y_source).value_counts(normalize=True)
+    model = AutoAdapter(class_shares=shares).fit(task.X_source, task.y_source, X_target=task.X_target)
+    save(model, tmp_path / "model.npz")
+    assert load(tmp_path / "model.npz").class_shares == shares.to_dict()

@@ -43,7 +43,7 @@ def test_what_target_labels_are_for(cells, asked, use, trained, key, read):
         None if labels is None else labels.tolist() for labels in (problem.target_labels, problem.answer_key)
     ]
     assert (problem.target_label_use, *found) == (use, trained, key)
-    assert problem.fit_arguments()["y_target"] is problem.target_labels
+    assert problem.fit_arguments["y_target"] is problem.target_labels
     assert "label" not in problem.target
 
 

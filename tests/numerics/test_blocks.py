@@ -13,9 +13,11 @@ from sklearn.svm import LinearSVC
 
 from domainbridge.numerics import chunks, spectral
 from domainbridge.numerics.calibration import fit_softmax
-from domainbridge.numerics.moments import class_sums, moments
+from domainbridge.numerics.moments import class_sums
 from domainbridge.numerics.neighbours import NearestScores, nearest_indices
 from domainbridge.numerics.ridge import fit_ridge
+from domainbridge.numerics.selection import stratified_indices
+from domainbridge.numerics.summaries import moments
 from domainbridge.numerics.svm import fit_svm
 
 RNG = np.random.default_rng(0)
@@ -87,7 +89,7 @@ def test_calibration_recovers_the_sharpness_that_drew_the_labels():
 
 def test_a_stratified_sample_keeps_rare_classes():
     labels = np.r_[np.zeros(10_000, int), 1, 2, 2]
-    assert_array_equal(np.bincount(labels[chunks.stratified_indices(labels, 100)]), [99, 1, 2])
+    assert_array_equal(np.bincount(labels[stratified_indices(labels, 100)]), [99, 1, 2])
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])

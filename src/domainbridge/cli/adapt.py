@@ -1,13 +1,11 @@
 """``domainbridge adapt``."""
 
-from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from domainbridge.cli import options, printing
-from domainbridge.cli.printing import counted
 
 if TYPE_CHECKING:
     from domainbridge.jobs.adapt import AdaptSummary
@@ -77,10 +75,13 @@ def print_summary(summary: "AdaptSummary", *, as_json: bool = False) -> None:
     written = [summary.output, summary.report, summary.model and summary.model + holds]
     printing.print_fields(
         [
-            ("Source", [f"{each['file']}: {counted(each['rows'], 'row')}" for each in summary.sources]),
-            ("Target", f"{summary.target['file']}: {counted(summary.target['rows'], 'row')}"),
+            (
+                "Source",
+                [f"{each['file']}: {printing.counted(each['rows'], 'row')}" for each in summary.sources],
+            ),
+            ("Target", f"{summary.target['file']}: {printing.counted(summary.target['rows'], 'row')}"),
             ("Columns", f"{summary.columns:,} used; the label is {summary.label!r}"),
-            ("Left out", left_out_lines(summary.left_out)),
+            ("Left out", printing.left_out_lines(summary.left_out)),
             ("Notes", summary.notes),
             ("Method", summary.method),
             ("Predicted", printing.class_counts(summary.predicted_classes)),
@@ -90,11 +91,3 @@ def print_summary(summary: "AdaptSummary", *, as_json: bool = False) -> None:
     printing.print_line()
     for line in summary.diagnosis.summary():
         printing.print_line(line)
-
-
-def left_out_lines(left_out: dict[str, str]) -> list[str]:
-    """Return one line for each reason, naming its columns."""
-    by_reason = defaultdict(list)
-    for name, reason in left_out.items():
-        by_reason[reason].append(name)
-    return [f"{', '.join(names)}: {reason}" for reason, names in by_reason.items()]

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from domainbridge.cli import options, printing
-from domainbridge.cli.adapt import left_out_lines
 
 if TYPE_CHECKING:
     from domainbridge.jobs.compare import CompareSummary
@@ -62,7 +61,7 @@ def compare(
             output=output,
             methods=_names(methods),
             scores=_names(scores),
-            jobs=jobs,
+            n_jobs=jobs,
             scheduler=scheduler,
             progress=progress,
         )
@@ -102,7 +101,7 @@ def _print_summary(summary: "CompareSummary") -> None:
             ("Collapsed", collapsed and f"{collapsed}: nearly every row in one class, so ranked last"),
             ("Warnings", [f"{line['method']}: {line['warning']}" for line in ran if line["warning"]]),
             ("Failed", [f"{line['method']}: {line['error']}" for line in summary.methods if line["error"]]),
-            ("Left out", left_out_lines(summary.left_out)),
+            ("Left out", printing.left_out_lines(summary.left_out)),
             ("Notes", summary.notes),
             ("Wrote", summary.output),
         ]

@@ -35,8 +35,6 @@ _CONSTANTS = {"none": None, "null": None, "true": True, "false": False}
 
 def split_files(files: Sequence[str]) -> tuple[list[str], str]:
     """Return the sources and the target."""
-    if len(files) < 2:
-        raise InputError("Give at least two files: a labelled source, then the target.")
     return list(files[:-1]), files[-1]
 
 

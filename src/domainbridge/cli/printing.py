@@ -5,26 +5,22 @@ from __future__ import annotations
 import dataclasses
 import json
 import math
-import re
 import shutil
 import sys
 import textwrap
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TextIO
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from domainbridge.wording import visible
+
 _MOST_CLASSES = 12
-
-
-def plain(text: object) -> str:
-    """Return text with control characters spelled out, so that a terminal shows it and does not obey it."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
 
 
 def print_line(text: object = "", *, indent: str = "", hang: str = "", file: TextIO | None = None) -> None:
     """Print one line as plain text. On a terminal it is wrapped, with `hang` before each further line."""
-    file, line = file or sys.stdout, indent + plain(text)
+    file, line = file or sys.stdout, indent + visible(text)
     if file.isatty():
         width = max(60, min(shutil.get_terminal_size().columns, 120))
         line = textwrap.fill(
@@ -45,12 +41,12 @@ def print_fields(fields: Iterable[tuple[str, object]]) -> None:
     width = max((len(name) for name, _ in shown), default=0) + 2
     for name, values in shown:
         for at, value in enumerate(values):
-            print_line(value, indent=("" if at else plain(name)).ljust(width), hang=" " * width)
+            print_line(value, indent=("" if at else visible(name)).ljust(width), hang=" " * width)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print aligned columns."""
-    lines = [[plain(cell) for cell in row] for row in (header, *rows)]
+    lines = [[visible(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) + 2 for column in zip(*lines, strict=True)][:-1]
     for *cells, last in lines:
         start = "".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True))
@@ -75,8 +71,12 @@ def _plain_values(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
-def percent(share: float) -> str:
-    return f"{share:.1%}"
+def left_out_lines(left_out: dict[str, str]) -> list[str]:
+    """Return one line for each reason, naming its columns."""
+    by_reason = defaultdict(list)
+    for name, reason in left_out.items():
+        by_reason[reason].append(name)
+    return [f"{', '.join(names)}: {reason}" for reason, names in by_reason.items()]
 
 
 def counted(count: int, noun: str) -> str:
@@ -103,4 +103,4 @@ def progress() -> Iterator[Callable[[str], None]]:
     from rich.text import Text
 
     with Console(stderr=True).status("Starting") as status:
-        yield lambda step: status.update(Text(plain(step)))
+        yield lambda step: status.update(Text(visible(step)))

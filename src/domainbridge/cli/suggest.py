@@ -1,8 +1,6 @@
 """``domainbridge suggest``."""
 
 from domainbridge.cli import options, printing
-from domainbridge.cli.adapt import left_out_lines
-from domainbridge.cli.printing import counted
 
 _MOST_CLASSES = 20
 
@@ -55,9 +53,9 @@ def suggest(
     ]
     printing.print_fields(
         [
-            ("Left out", left_out_lines(summary.left_out)),
+            ("Left out", printing.left_out_lines(summary.left_out)),
             ("Notes", summary.notes),
-            ("Wrote", f"{summary.output}: {counted(len(summary.rows), 'row')} to label{carried}"),
+            ("Wrote", f"{summary.output}: {printing.counted(len(summary.rows), 'row')} to label{carried}"),
             ("Classes", ", ".join(map(str, summary.classes[:_MOST_CLASSES])) + more),
             ("Next", steps),
         ]

@@ -64,3 +64,14 @@ def _same_file(first: Path, second: Path) -> bool:
     if first.exists() and second.exists():
         return first.samefile(second)
     return first.resolve() == second.resolve()
+
+
+def make_folder(folder: str | os.PathLike[str]) -> Path:
+    """Make a folder for outputs, before the work, so that a bad path costs no time."""
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Name another.") from error
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"Cannot write in {folder}: permission denied. Name another folder.")
+    return Path(folder)

@@ -16,19 +16,13 @@ from pyarrow import csv as arrow_csv
 
 from domainbridge.errors import InputError
 from domainbridge.io.dialect import MAX_ROW_CHARACTERS, Dialect, find_dialect
-from domainbridge.io.header import (
-    HEAD_ROWS,
-    Grid,
-    Layout,
-    empty_rows,
-    find_layout,
-    without_empty_rows,
-    without_footer,
-)
+from domainbridge.io.header import HEAD_ROWS, Grid, Layout, find_layout
 from domainbridge.io.table import Request, Table
 from domainbridge.io.text import open_text
+from domainbridge.io.trimming import empty_rows, without_empty_rows, without_footer
 from domainbridge.prepare.cells import read_numbers
-from domainbridge.prepare.names import match_names, quoted
+from domainbridge.prepare.names import match_names
+from domainbridge.wording import quoted
 
 BLOCK_CHARACTERS = 1 << 23
 _CACHE_BYTES = 1 << 21
@@ -124,13 +118,8 @@ class _Splitter:
     """Splits blocks of whole rows into cells, and refuses rows of the wrong length."""
 
     def __init__(self, dialect: Dialect, layout: Layout, decimal: str, numeric: list[str]) -> None:
-        self.dialect, self.file, self.separator, self.layout = (
-            dialect,
-            dialect.file,
-            dialect.separator,
-            layout,
-        )
-        self.decimal, self.numeric = decimal, numeric
+        self.dialect, self.layout, self.decimal, self.numeric = dialect, layout, decimal, numeric
+        self.file, self.separator = dialect.file, dialect.separator
         self.loose_lines: set[str] = set()
         self.fault: Any = None
 

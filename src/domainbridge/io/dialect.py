@@ -11,7 +11,8 @@ import numpy as np
 
 from domainbridge.errors import InputError
 from domainbridge.io.table import Request
-from domainbridge.prepare.names import match_names, quoted
+from domainbridge.prepare.names import match_names
+from domainbridge.wording import quoted
 
 MAX_ROW_CHARACTERS = 1 << 24
 _NO_SEPARATOR = "\x1f"

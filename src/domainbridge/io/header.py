@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from domainbridge.errors import InputError
 from domainbridge.io.table import Request, numbered_names
-from domainbridge.prepare.cells import MISSING_NUMBER, parse_number
-from domainbridge.prepare.names import name_key, tidy, value_key
+from domainbridge.prepare.cells import MISSING_NUMBER, is_number, mostly_numbers, parse_number
+from domainbridge.prepare.names import name_key, tidy
 
 HEAD_ROWS = 60
 _LABEL_NAMES = {"label", "class", "target"}
-_TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "average", "mean", "合计", "合計"}
 
 Grid = list[list[str]]
 
@@ -64,55 +61,15 @@ def find_layout(head: Grid, request: Request) -> Layout:
     return layout
 
 
-def empty_rows(frame: pd.DataFrame) -> np.ndarray:
-    """Return the positions of the rows that have nothing in any cell."""
-    empty = np.arange(len(frame))
-    for at in range(frame.shape[1]):
-        column = frame.iloc[:, at].iloc[empty]
-        blank = (
-            column.isna()
-            if column.dtype.kind != "O"
-            else column.astype("string").fillna("").str.strip() == ""
-        )
-        if not len(empty := empty[blank.to_numpy(dtype=bool)]):
-            break
-    return empty
-
-
-def without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
-    empty = empty_rows(frame)
-    return frame.iloc[np.delete(np.arange(len(frame)), empty)] if len(empty) else frame
-
-
-def without_footer(frame: pd.DataFrame, file: str, notes: list[str]) -> pd.DataFrame:
-    """Drop totals and footnotes from the end of a table."""
-    while len(frame) > 2 and _ends_in_footer(frame):
-        notes.append(f"{file}: skipped a row of totals or a footnote at the end.")
-        frame = frame.iloc[:-1]
-    return frame
-
-
-def _ends_in_footer(frame: pd.DataFrame) -> bool:
-    cells = {at: tidy(cell) for at, cell in enumerate(frame.iloc[-1]) if pd.notna(cell) and tidy(cell)}
-    if not cells:
-        return False
-    place, word = next(iter(cells.items()))
-    above = [str(cell) for cell in frame.iloc[:-1, place].tail(1000) if pd.notna(cell)]
-    if _is_number(word) or value_key(word) in map(value_key, above):
-        return False
-    footnote = len(cells) == 1 and frame.shape[1] > 2 and (": " in word or _mostly_numbers(above))
-    return footnote or (value_key(word).rstrip(":") in _TOTALS and any(map(_is_number, cells.values())))
-
-
 def _usual_width(rows: Grid) -> int:
     widths = Counter(map(len, rows))
     return max(widths, key=lambda width: (widths[width] * min(width, 3), width))
 
 
 def _row_with_known_names(rows: dict[int, list[str]], request: Request, width: int) -> int | None:
-    known = {name_key(name) for name in request.columns if not _is_number(name)}
+    known = {name_key(name) for name in request.columns if not is_number(name)}
     every = set(map(name_key, request.columns))
-    label = name_key(request.label) if request.label and not _is_number(request.label) else None
+    label = name_key(request.label) if request.label and not is_number(request.label) else None
     best, best_score = None, (0, 0)
     for at, row in rows.items():
         keys = {name_key(cell) for cell in row if cell}
@@ -138,7 +95,7 @@ def _row_with_known_names(rows: dict[int, list[str]], request: Request, width: i
 def _recurs(row: list[str], rows: Grid) -> bool:
     """Say whether most of a row's words are also in other rows of their columns, as categories are."""
     others = [other for other in rows if other != row]
-    words = [(at, cell) for at, cell in enumerate(row) if not _is_number(cell)]
+    words = [(at, cell) for at, cell in enumerate(row) if not is_number(cell)]
     return 2 * sum(any(other[at : at + 1] == [cell] for other in others) for at, cell in words) > len(words)
 
 
@@ -148,7 +105,7 @@ def _first_table_row(rows: dict[int, list[str]], width: int, *, expected: bool) 
     usual = np.median([sum(map(bool, row)) for row in grid])
     for at, row in enumerate(grid):
         filled = [cell for cell in row if cell]
-        wordy = any(not _is_number(cell) for cell in filled)
+        wordy = any(not is_number(cell) for cell in filled)
         if len(row) < width - 1 or (wordy and len(filled) <= usual / 2):
             continue
         below = grid[at + 1 :]
@@ -165,9 +122,9 @@ def _first_table_row(rows: dict[int, list[str]], width: int, *, expected: bool) 
 def _words_over_numbers(row: list[str], below: Grid) -> bool | None:
     """Say whether a row has words above the columns of numbers; None if there are no such columns."""
     columns = _columns(below, len(row))
-    over_numbers = [cell for cell, column in zip(row, columns, strict=True) if _mostly_numbers(column)]
+    over_numbers = [cell for cell, column in zip(row, columns, strict=True) if mostly_numbers(column)]
     return (
-        2 * sum(not _is_number(cell) for cell in over_numbers) >= len(over_numbers) if over_numbers else None
+        2 * sum(not is_number(cell) for cell in over_numbers) >= len(over_numbers) if over_numbers else None
     )
 
 
@@ -181,7 +138,7 @@ def _is_header(row: list[str], below: Grid, *, expected: bool) -> bool:
     if (wordy := _words_over_numbers(row, below)) is not None:
         return wordy
     # With no numbers to go by, names are short and do not recur in their columns.
-    data = (cell in column or len(cell.split()) > 5 or _is_number(cell) for cell, column in columns if cell)
+    data = (cell in column or len(cell.split()) > 5 or is_number(cell) for cell, column in columns if cell)
     return expected and not any(data)
 
 
@@ -198,15 +155,15 @@ def _counts_up(row: list[str]) -> bool:
 
 def _is_units_row(row: list[str], below: Grid) -> bool:
     pairs = list(zip(row, _columns(below, len(row)), strict=True))
-    if any(cell[:1].isdigit() and _is_number(cell) and _mostly_numbers(column) for cell, column in pairs):
+    if any(cell[:1].isdigit() and is_number(cell) and mostly_numbers(column) for cell, column in pairs):
         return False
-    over_numbers = [cell for cell, column in pairs if _mostly_numbers(column)]
+    over_numbers = [cell for cell, column in pairs if mostly_numbers(column)]
     if any(cell and cell in column and cell not in MISSING_NUMBER for cell, column in pairs):
         return False
     # A row of nothing but gaps is a row of data; a sheet's "-" for "no unit" is the exception.
-    units = [cell for cell in over_numbers if cell == "-" or not _is_number(cell)]
-    has_number = any(_is_number(cell) and cell.casefold() not in MISSING_NUMBER for cell in over_numbers)
-    has_words = any(cell for cell, column in pairs if not _mostly_numbers(column))
+    units = [cell for cell in over_numbers if cell == "-" or not is_number(cell)]
+    has_number = any(is_number(cell) and cell.casefold() not in MISSING_NUMBER for cell in over_numbers)
+    has_words = any(cell for cell, column in pairs if not mostly_numbers(column))
     return len(units) >= 2 and not has_number and not (has_words and set(units) == {"-"})
 
 
@@ -228,13 +185,3 @@ def _column_names(header: list[str], body: Grid) -> list[str]:
 
 def _columns(rows: Grid, width: int) -> list[list[str]]:
     return [[row[at] for row in rows[:20] if at < len(row)] for at in range(width)]
-
-
-def _is_number(cell: Any) -> bool:
-    """Say whether a cell is a number or a mark for a missing one."""
-    return parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
-
-
-def _mostly_numbers(column: list[str]) -> bool:
-    filled = [cell for cell in column if cell.casefold() not in MISSING_NUMBER]
-    return sum(map(_is_number, filled)) > 0.6 * len(filled)

@@ -13,7 +13,8 @@ from scipy import sparse
 from domainbridge.errors import InputError
 from domainbridge.io.table import Request, Table
 from domainbridge.io.text import open_text
-from domainbridge.prepare.names import listed, nearest_hint, quoted
+from domainbridge.prepare.names import nearest_hint
+from domainbridge.wording import quoted
 
 BLOCK_CHARACTERS = 1 << 24
 MAX_SVMLIGHT_INDEX = 1 << 25
@@ -77,8 +78,8 @@ def _from_variables(variables: dict[str, Any], request: Request) -> Table:
     names = _picked(request) or _only_choice(arrays, request)
     for name in names:
         if name not in arrays:
-            hint = nearest_hint(name, arrays) or f" It has {listed(arrays)}."
-            raise InputError(f"{request.path} has no variable {quoted(name)}.{hint}")
+            hint = nearest_hint(name, arrays, "It has {}.")
+            raise InputError(f"{request.path} has no variable {quoted(name)}. {hint}")
     matrix, labels = arrays[names[0]], arrays[names[1]] if len(names) > 1 else None
     if matrix.ndim == 1:
         matrix = matrix[None, :] if labels is None or labels.size == 1 else matrix[:, None]

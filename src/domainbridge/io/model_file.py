@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 import os
 import zipfile
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
@@ -84,8 +86,8 @@ def _check_size(path: Any, total: int, header: int) -> None:
 
 
 def _refuse_raw_rows(model: DomainAdapter) -> None:
-    for key, features in model.features_.items():
-        steps = chain(features, model.heads_[key]).steps
+    for key in model.features_:
+        steps = chain(model._steps(key)).steps
         first = next(step for step in steps if not isinstance(step, Densify | FillMissing | SparseColumns))
         if any("rows" in phrase for phrase in getattr(first, "holds", ())) and model.preprocess is None:
             raise InputError(
@@ -119,8 +121,9 @@ class _Writer:
             return [self.encode(item) for item in value]
         if isinstance(value, tuple):
             return {"tuple": self.encode(list(value))}
-        if isinstance(value, dict):
-            return {"keys": self.encode(list(value)), "values": self.encode(list(value.values()))}
+        if isinstance(value, Mapping | pd.Series):
+            pairs = dict(value)
+            return {"keys": self.encode(list(pairs)), "values": self.encode(list(pairs.values()))}
         return self._encode_part(value)
 
     def _encode_part(self, part: Any) -> Any:
@@ -191,7 +194,6 @@ def _decode(value: Any, array: Any) -> Any:
 
 def _check_parts_fit(model: DomainAdapter) -> None:
     """Classify one empty row, so that an inconsistent file fails here and not in the middle of a job."""
-    for key, features in model.features_.items():
-        intake = model.source_intake_ if key >= 0 else model.intake_
-        if model.heads_[key](features(intake.empty_row())).shape != (1, len(model.classes_)):
+    for key in model.features_:
+        if model._steps(key)(model._intake(key).empty_row()).shape != (1, len(model.classes_)):
             raise ValueError("its classifier and its classes disagree")

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import importlib
-import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,11 +12,13 @@ import numpy as np
 import pandas as pd
 
 from domainbridge.errors import InputError
-from domainbridge.io.table import Request, Table
+from domainbridge.io.table import Request, Table, unpacked_bytes
 from domainbridge.io.text import COMPRESSED
+from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.memory import require_memory
 from domainbridge.prepare.cells import as_text
-from domainbridge.prepare.names import nearest_hint, quoted
+from domainbridge.prepare.names import nearest_hint
+from domainbridge.wording import quoted
 
 #: For each format: its module and reader, imported on use, and its suffixes.
 FORMATS = {
@@ -73,7 +74,7 @@ def format_of(request: Request) -> str:
     if not path.exists():
         nearby = [file.name for file in path.parent.iterdir()] if path.parent.is_dir() else []
         raise InputError(
-            f"{path} does not exist.{nearest_hint(path.name, nearby[:2000]) or ' Check the path.'}"
+            f"{path} does not exist. {nearest_hint(path.name, nearby[:2000], 'Check the path.')}"
         )
     if path.is_dir():
         return "parquet"
@@ -114,9 +115,8 @@ def _bytes_needed(request: Request, name: str) -> int:
         from domainbridge.io.parquet import decoded_bytes
 
         return 2 * decoded_bytes(request.path)
-    if name in ("xlsx", "npz") and not request.pick and zipfile.is_zipfile(request.path):
-        with zipfile.ZipFile(request.path) as archive:
-            return sum(member.file_size for member in archive.infolist())
+    if name in ("xlsx", "npz") and not request.pick:
+        return unpacked_bytes(request.path)
     return request.path.stat().st_size
 
 
@@ -144,17 +144,20 @@ def reading_errors(request: Request, name: str) -> Iterator[None]:
 
 def _stacked(runs: list[Table]) -> Any:
     if runs[0].is_frame:
-        declared = [name for name, dtype in runs[0].rows.dtypes.items() if dtype == "category"]
-        frame = pd.concat([run.rows for run in runs])
+        frame = stack_frames([run.rows for run in runs])
         for name, dtype in frame.dtypes.items():
-            if isinstance(
-                dtype, pd.StringDtype
-            ):  # In one piece, or every later look at it joins the runs again.
+            # In one piece, or every later look at it joins the runs again.
+            if isinstance(dtype, pd.StringDtype):
                 frame[name] = pd.array(as_text(frame[name]), dtype=dtype)
-        return frame.astype(dict.fromkeys(declared, "category")) if declared else frame
-    from scipy import sparse
-
+        return frame
     width = max(run.rows.shape[1] for run in runs)
     for run in runs:
         run.rows.resize((run.rows.shape[0], width))
-    return sparse.vstack([run.rows for run in runs], format="csr")
+    return stack_rows([run.rows for run in runs])
+
+
+def stack_frames(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Put tables one below another. A category stays one, though each table has other values in it."""
+    declared = [name for name, dtype in frames[0].dtypes.items() if dtype == "category"]
+    stacked = pd.concat(frames)
+    return stacked.astype(dict.fromkeys(declared, "category")) if declared else stacked

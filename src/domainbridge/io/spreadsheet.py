@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zipfile
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,19 +9,19 @@ import pandas as pd
 from python_calamine import CalamineWorkbook
 
 from domainbridge.errors import InputError
-from domainbridge.io.header import HEAD_ROWS, Layout, find_layout, without_empty_rows, without_footer
-from domainbridge.io.table import Request, Table
-from domainbridge.prepare.names import listed, match_names, quoted
+from domainbridge.io.header import HEAD_ROWS, Layout, find_layout
+from domainbridge.io.table import Request, Table, unpacked_bytes
+from domainbridge.io.trimming import without_empty_rows, without_footer
+from domainbridge.prepare.names import match_names
+from domainbridge.wording import listed, quoted
 
 MAX_UNPACKED_BYTES = 4 << 30
 
 
 def read_spreadsheet(request: Request) -> Iterator[Table]:
     """Yield the sheet that was picked, or else the first that has the expected columns."""
-    if zipfile.is_zipfile(request.path):
-        with zipfile.ZipFile(request.path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError(f"{request.name} unpacks to over 4 GiB. Export it as CSV or Parquet.")
+    if unpacked_bytes(request.path) > MAX_UNPACKED_BYTES:
+        raise InputError(f"{request.name} unpacks to over 4 GiB. Export it as CSV or Parquet.")
     with request.path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
     sheet, grid, layout = _choose_sheet(book, request)

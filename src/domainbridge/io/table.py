@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -74,6 +75,14 @@ def split_pick(file: str | os.PathLike[str]) -> tuple[Path, str]:
     if path and not os.path.exists(file) and (os.path.isfile(path) or Path(path).suffix):  # noqa: PTH110, PTH113
         return Path(path), pick
     return Path(file), ""
+
+
+def unpacked_bytes(path: Path) -> int:
+    """Return the size of a zip archive's contents, or of any other file."""
+    if not zipfile.is_zipfile(path):
+        return path.stat().st_size
+    with zipfile.ZipFile(path) as archive:
+        return sum(member.file_size for member in archive.infolist())
 
 
 def numbered_names(count: int) -> list[str]:

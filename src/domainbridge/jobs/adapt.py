@@ -13,17 +13,17 @@ import pandas as pd
 
 from domainbridge.errors import InputError
 from domainbridge.io import model_file
-from domainbridge.io.atomic import check_outputs
-from domainbridge.io.csv_writer import check_csv_name, write_csv
+from domainbridge.io.csv_writer import write_csv
 from domainbridge.jobs.device import device_mover, on_device
 from domainbridge.jobs.options import TableOptions
 from domainbridge.jobs.predict import prediction_table
-from domainbridge.jobs.problem import File, Problem, input_paths, read_problem
+from domainbridge.jobs.problem import File, Problem, check_files, read_problem
 from domainbridge.methods.catalogue import find_method, make_method
 from domainbridge.methods.intake import Intake
 from domainbridge.numerics.arrays import is_lazy
 from domainbridge.prepare.cells import as_text
-from domainbridge.prepare.names import listed, nearest_hint, quoted, value_key
+from domainbridge.prepare.names import nearest_hint, value_key
+from domainbridge.wording import quoted
 from domainbridge.workflow.diagnosis import diagnose
 from domainbridge.workflow.findings import Diagnosis
 
@@ -79,8 +79,7 @@ def adapt_files(
 
     The arguments are those of ``domainbridge adapt``. Nothing is written until all the work is done.
     """
-    check_outputs([output, report, save], input_paths([*sources, target], options))
-    check_csv_name(output)
+    check_files(sources, target, options, output, report, save)
     model = _unfitted(method, dict(parameters or {}), class_shares)
     progress("Reading")
     own_columns = model.get_params().get("projections") == "separate"
@@ -126,8 +125,7 @@ def _fit_and_judge(
     model: Any, problem: Problem, progress: Callable[[str], None], *, full: bool
 ) -> tuple[pd.DataFrame, Diagnosis]:
     progress(f"Fitting {type(model).__name__}")
-    arguments = problem.fit_arguments()
-    model.set_params(target_labels="train").fit(**arguments)
+    problem.fit(model)
     probabilities = model.predict_proba(problem.target)
     if is_lazy(probabilities):
         probabilities = probabilities.persist()
@@ -136,7 +134,7 @@ def _fit_and_judge(
         model.intake_ = model.source_intake_ = replace(model.intake_, names=problem.plan.feature_columns)
     diagnosis = diagnose(
         model,
-        **arguments,
+        **problem.fit_arguments,
         answer_key=problem.answer_key,
         random_labels=not problem.picked.any(),
         probabilities=probabilities,
@@ -205,9 +203,9 @@ def _shares_by_class(shares: Mapping[Any, float], problem: Problem) -> dict[Any,
     classes = problem.classes.by_key
     for name in shares:
         if value_key(name) not in classes:
-            hint = nearest_hint(name, classes.values()) or f" They are {listed(classes.values())}."
+            hint = nearest_hint(name, classes.values())
             raise InputError(
-                f"--class-shares names {quoted(name)}, which is not one of the source's classes.{hint}"
+                f"--class-shares names {quoted(name)}, which is not one of the source's classes. {hint}"
             )
     return {classes[value_key(name)]: share for name, share in shares.items()}
 

@@ -1,4 +1,4 @@
-"""Bringing several files to the same columns: names for headerless files, numbers from text, one width."""
+"""Bringing several files to the same columns: by name, by position where there is no header, or by index."""
 
 from __future__ import annotations
 
@@ -6,14 +6,13 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from domainbridge.errors import InputError
 from domainbridge.io.table import Request, Table, numbered_names, split_pick
 from domainbridge.jobs.options import FileOptions
 from domainbridge.prepare import cells
-from domainbridge.prepare.names import find_columns, match_names, quoted
+from domainbridge.prepare.names import find_columns, match_names
 
 #: A sparse matrix up to this wide may be paired with a table of named columns.
 _WIDEST_FRAME = 20_000
@@ -85,66 +84,3 @@ def align_indices(tables: Sequence[Table], width: int | None, first_index: int |
         table.rows.resize((table.rows.shape[0], widest if width is None else width + first_index))
         table.rows = table.rows[:, first_index:]
     return first_index
-
-
-def decimal_mark(table: Table, columns: Iterable[str], options: FileOptions) -> str:
-    """Return the mark for cells that could be read both ways: the user's, the table's or the format's."""
-    return options.decimal_mark or cells.decimal_mark(table.rows[name] for name in columns) or table.decimal
-
-
-def convert_numbers(
-    sources: Sequence[Table], target: Table, names: Sequence[str], options: FileOptions
-) -> None:
-    """Turn the columns that are numbers in every source into floats, each file by its own decimal mark."""
-    tables = [*sources, target]
-    worded = [{name for name, dtype in table.rows.dtypes.items() if dtype.kind == "O"} for table in tables]
-    marks = [
-        decimal_mark(table, [name for name in names if name in text], options)
-        for table, text in zip(tables, worded, strict=True)
-    ]
-    converted: list[dict[str, Any]] = [{} for _ in tables]
-    for name in names:
-        for table, text, mark, done in zip(tables, worded, marks, converted, strict=True):
-            if name not in text:
-                continue
-            if (values := _all_numbers(table, name, mark, may_be_empty=table is not sources[0])) is not None:
-                done[name] = values
-            elif table is not target:
-                for each in converted:
-                    each.pop(name, None)
-                break
-    for table, done in zip(tables, converted, strict=True):
-        if done:
-            columns = {name: done.get(name, column) for name, column in table.rows.items()}
-            table.rows = pd.DataFrame(columns, index=table.rows.index, copy=False)
-            table.rows.attrs["file"] = table.name
-
-
-def _all_numbers(table: Table, name: str, mark: str, *, may_be_empty: bool) -> np.ndarray | None:
-    column = table.rows[name]
-    if isinstance(column.dtype, pd.CategoricalDtype) or not cells.may_hold_numbers(column):
-        return None
-    values, words = cells.read_numbers(column, mark, table.name)
-    return None if words.any() or (not may_be_empty and np.isnan(values).all()) else values
-
-
-def identify_rows(table: Table, ids: Sequence[str], first_row: int = 1) -> pd.DataFrame:
-    """Return the first columns of an output file: `row`, then each id column as it was written."""
-    count = table.rows.shape[0]
-    columns: dict[str, Any] = {"row": np.arange(first_row, first_row + count)}
-    if ids and not table.is_frame:
-        raise InputError(f"{table.name} has no named columns, so it has no {quoted(ids[0])} for --id.")
-    for name, place in zip(
-        ids, find_columns(ids, table.rows.columns, table.name) if ids else (), strict=True
-    ):
-        column = table.rows.iloc[:, place]
-        if column.dtype.kind == "f" or column.dtype == object:  # A sheet stores 17 as 17.0.
-            whole = [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in column]
-            column = pd.Series(whole, dtype=object)
-        columns[id_heading(name)] = column.array
-    return pd.DataFrame(columns)
-
-
-def id_heading(name: str) -> str:
-    """Return an id column's name in an output file, where ours come first."""
-    return f"{name} (id)" if name.casefold() in ("row", "prediction", "confidence") else name

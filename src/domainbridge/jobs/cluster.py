@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import importlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -12,12 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from domainbridge.errors import InputError
+from domainbridge.errors import InputError, import_extra
 from domainbridge.io.parquet import Piece, parquet_pieces
 from domainbridge.io.reading import format_of, reading_errors
 from domainbridge.io.table import Table
-from domainbridge.jobs.alignment import identify_rows, request_for
+from domainbridge.jobs.alignment import request_for
 from domainbridge.jobs.features import separate_features
+from domainbridge.jobs.identifiers import identify_rows
 from domainbridge.jobs.options import TableOptions
 from domainbridge.jobs.problem import File, Problem, pose_problem
 from domainbridge.prepare.columns import ColumnPlan, plan_columns
@@ -31,10 +31,7 @@ _SAMPLE_ROWS = 20_000
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Run Dask work on the scheduler at `address` for the length of the block."""
-    try:
-        distributed = importlib.import_module("distributed")
-    except ImportError:
-        raise InputError("--scheduler needs Dask: pip install 'domainbridge[dask]'.") from None
+    distributed = import_extra("distributed", "dask", "--scheduler needs Dask")
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:

@@ -11,12 +11,11 @@ import pandas as pd
 from joblib import cpu_count, parallel_config
 
 from domainbridge.errors import InputError
-from domainbridge.io.atomic import check_outputs
-from domainbridge.io.csv_writer import check_csv_name, write_csv
-from domainbridge.jobs.options import TableOptions
-from domainbridge.jobs.problem import File, input_paths, read_problem
+from domainbridge.io.csv_writer import write_csv
+from domainbridge.jobs.options import TableOptions, check_jobs
+from domainbridge.jobs.problem import File, check_files, read_problem
 from domainbridge.methods.catalogue import find_method
-from domainbridge.workflow.comparison import compare
+from domainbridge.workflow.comparison import BASELINE, compare
 from domainbridge.workflow.scores import find_score
 
 # Each worker holds its own copy of the tables.
@@ -42,28 +41,24 @@ def compare_files(
     output: File | None = None,
     methods: Sequence[str] = (),
     scores: Sequence[str] = (),
-    jobs: int | None = None,
+    n_jobs: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[str], None] = lambda _: None,
 ) -> CompareSummary:
     """Rank the methods on these files. The arguments are those of ``domainbridge compare``."""
-    check_outputs([output], input_paths([*sources, target], options))
-    if output:
-        check_csv_name(output)
-    if jobs is not None and jobs < 1:
-        raise InputError(f"--jobs must be 1 or more, not {jobs}.")
+    check_files(sources, target, options, output)
+    check_jobs(n_jobs)
     methods, scores = [find_method(name).name for name in methods], [find_score(name) for name in scores]
     progress("Reading")
     problem = read_problem(sources, target, options)
-    with _workers(
-        jobs, scheduler, most=len({*methods, "source-only"}) if methods else _MOST_WORKERS
-    ) as n_jobs:
+    most = len({*methods, BASELINE}) if methods else _MOST_WORKERS
+    with _workers(n_jobs, scheduler, most) as workers:
         table = compare(
-            **problem.fit_arguments(),
+            **problem.fit_arguments,
             answer_key=problem.answer_key,
             methods=methods or None,
             scores=scores,
-            n_jobs=n_jobs,
+            n_jobs=workers,
             progress=progress,
         ).reset_index()
     if table["seconds"].isna().all():
@@ -84,10 +79,10 @@ def compare_files(
 
 
 @contextmanager
-def _workers(jobs: int | None, scheduler: str | None, most: int) -> Iterator[int]:
+def _workers(n_jobs: int | None, scheduler: str | None, most: int) -> Iterator[int]:
     """Choose joblib's backend, and yield its number of jobs."""
     if scheduler is None:
-        yield jobs or min(cpu_count(), most, _MOST_WORKERS)
+        yield n_jobs or min(cpu_count(), most, _MOST_WORKERS)
         return
     from domainbridge.jobs.cluster import connected
 

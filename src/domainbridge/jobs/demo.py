@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from domainbridge.errors import InputError
+from domainbridge.io.atomic import make_folder
 from domainbridge.io.csv_writer import write_csv
 from domainbridge.jobs.problem import File
 
@@ -40,21 +41,14 @@ def write_demo(folder: File) -> tuple[Path, Path]:
     """Write source.csv and target.csv into `folder`, but never over files that hold something else."""
     tables = dict(zip((Path(folder, "source.csv"), Path(folder, "target.csv")), demo_tables(), strict=True))
     for path, table in tables.items():
-        if path.exists() and not (path.is_file() and _starts_like(path, table)):
+        if path.exists() and not (
+            path.is_file() and path.read_bytes() == table.to_csv(index=False, lineterminator="\n").encode()
+        ):
             raise InputError(
-                f"{path} exists and is not the demo's. Name another folder: domainbridge demo FOLDER."
+                f"{path} is not as the demo wrote it. Remove it, or name another folder: domainbridge demo FOLDER."
             )
-    try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    make_folder(folder)
     for path, table in tables.items():
         write_csv(table, path)
     source, target = tables
     return source, target
-
-
-def _starts_like(path: Path, table: pd.DataFrame) -> bool:
-    header = ",".join(table.columns).encode()
-    with path.open("rb") as file:
-        return file.read(len(header)) == header

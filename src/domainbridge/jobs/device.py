@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import importlib
 from collections.abc import Callable
 from typing import Any
 
@@ -11,19 +10,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from domainbridge.errors import InputError
+from domainbridge.errors import InputError, import_extra
 from domainbridge.jobs.problem import Problem
 from domainbridge.prepare.columns import plan_columns
-from domainbridge.prepare.names import quoted
 from domainbridge.prepare.statistics import is_wide_and_empty
+from domainbridge.wording import quoted
 
 
 def device_mover(device: str) -> Callable[[np.ndarray], Any]:
     """Return a function that copies an array to a PyTorch device, after checking that the device works."""
-    try:
-        torch = importlib.import_module("torch")
-    except ImportError:
-        raise InputError("--device needs PyTorch: pip install 'domainbridge[torch]'.") from None
+    torch = import_extra("torch", "torch", "--device needs PyTorch")
     try:
         torch.ones(1, device=device).cpu()
     except Exception as error:  # PyTorch raises a different type for each missing backend.

@@ -11,10 +11,13 @@ import pandas as pd
 from domainbridge.errors import InputError
 from domainbridge.io.table import Table, numbered_names
 from domainbridge.jobs import alignment
+from domainbridge.jobs.identifiers import identify_rows
+from domainbridge.jobs.numbers import convert_numbers
 from domainbridge.jobs.options import TableOptions
 from domainbridge.prepare.column_kinds import ColumnKinds, sort_columns, unseen_categories
 from domainbridge.prepare.columns import number_block
-from domainbridge.prepare.names import find_columns, listed, match_names, name_key, quoted
+from domainbridge.prepare.names import find_columns, match_names, name_key
+from domainbridge.wording import listed, quoted
 
 
 @dataclass
@@ -106,7 +109,7 @@ def _of_frames(tables: list[Table], options: TableOptions) -> Features:
     )
     if label in ids:
         raise InputError(f"{quoted(label)} is the label, so it cannot be an --id too.")
-    identified = alignment.identify_rows(target, ids)
+    identified = identify_rows(target, ids)
     labels = [_label_cells(table, label, needed=table is not target) for table in tables]
     kept = [name for name in names if name != label and name not in ids and name not in ignored]
     extra = [name for name in dict.fromkeys(known[len(names) :]) if name not in (label, *ids, *ignored)]
@@ -114,7 +117,7 @@ def _of_frames(tables: list[Table], options: TableOptions) -> Features:
         table.rows = table.rows.drop(columns=[label, *ids, *ignored], errors="ignore")
         for name in match_names(declared, table.rows.columns):
             table.rows[name] = table.rows[name].astype("category")
-    alignment.convert_numbers(sources, target, kept, options)
+    convert_numbers(sources, target, kept, options)
     frames = [table.rows for table in tables]
     kinds = sort_columns(frames[:-1], frames[-1:])
     reasons = (

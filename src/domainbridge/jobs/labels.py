@@ -11,18 +11,9 @@ import numpy as np
 import pandas as pd
 
 from domainbridge.errors import InputError
-from domainbridge.io.reading import read_table
-from domainbridge.io.table import Request
 from domainbridge.prepare import cells
-from domainbridge.prepare.names import (
-    find_columns,
-    listed,
-    match_names,
-    nearest_hint,
-    quoted,
-    tidy,
-    value_key,
-)
+from domainbridge.prepare.names import nearest_hint, tidy, value_key
+from domainbridge.wording import listed, quoted
 
 MAX_NUMBERED_CLASSES = 100
 _MAX_FRACTIONAL_CLASSES = 20
@@ -54,10 +45,10 @@ class Classes:
     def refuse_strangers(self, labels: np.ndarray, table: str, rows: Sequence[Any], remedy: str) -> None:
         if (strange := self.strangers(labels)).any():
             first, known = int(strange.argmax()), self.by_key.values()
-            hint = nearest_hint(labels[first], known) or f" They are {listed(known)}."
+            hint = nearest_hint(labels[first], known)
             raise InputError(
                 f"{table}, row {rows[first]}: the label {quoted(labels[first])} is not one of the source's "
-                f"classes.{hint} {remedy}"
+                f"classes. {hint} {remedy}"
             )
 
     def typed(self, labels: np.ndarray) -> np.ndarray:
@@ -165,50 +156,3 @@ def _refuse_other_coding(column: pd.Series, filled: np.ndarray, classes: Classes
             f"({listed(classes.by_key.values())}). Code both files alike or, if it marks rows without a label, "
             "give --target-labels train."
         )
-
-
-def read_given_labels(request: Request, label: str, ids: pd.DataFrame, classes: Classes) -> np.ndarray:
-    """Return a label or None for each target row, from a file with `row` or id columns and the label."""
-    table = read_table(request)
-    if not table.is_frame:
-        raise InputError(f"{table.name} is not a table. --labels takes the file that suggest writes.")
-    frame = table.rows
-    name = label if match_names([label], frame.columns) or "label" not in frame else "label"
-    labels = classes.read(frame.iloc[:, find_columns([name], frame.columns, table.name)[0]])
-    frame, labels = frame[pd.notna(labels)], labels[pd.notna(labels)]
-    if not len(labels):
-        raise InputError(f"{table.name} has no label filled in. Write a class in its column {quoted(name)}.")
-    classes.refuse_strangers(labels, table.name, frame.index, "Correct it or empty it.")
-    given = np.full(len(ids), None, dtype=object)
-    for line, place, value in zip(frame.index, _target_places(frame, ids, table.name), labels, strict=True):
-        if given[place] not in (None, value):
-            raise InputError(f"{table.name}, row {line}: target row {place + 1} already has another label.")
-        given[place] = value
-    return given
-
-
-def _target_places(frame: pd.DataFrame, ids: pd.DataFrame, table: str) -> list[int]:
-    """Find the target row of each line. Every identifying column that both tables have must agree."""
-    if not (shared := match_names(ids.columns, frame.columns)):
-        raise InputError(f"{table} has no column 'row' or --id column to say which target rows it labels.")
-    theirs = list(zip(*(_keys(frame.iloc[:, place]) for place in shared.values()), strict=True))
-    if "row" in shared:
-        numbers = {int(key) for key in _keys(frame.iloc[:, shared["row"]]) if key.isdecimal()}
-        ids = ids[ids["row"].isin(numbers)]
-    places: dict[tuple[str, ...], int | None] = {}
-    for place, key in zip(ids.index, zip(*(_keys(ids[name]) for name in shared), strict=True), strict=True):
-        places[key] = None if key in places else place
-    found = []
-    for line, key in zip(frame.index, theirs, strict=True):
-        if (place := places.get(key)) is None:
-            described = ", ".join(f"{name} {quoted(value)}" for name, value in zip(shared, key, strict=True))
-            raise InputError(
-                f"{table}, row {line}: the target has {'several rows' if key in places else 'no row'} with "
-                f"{described}. Use the target that suggest was given, with its rows in the same order."
-            )
-        found.append(place)
-    return found
-
-
-def _keys(column: pd.Series) -> list[str]:
-    return [value_key(cell) for cell in cells.as_text(column).to_pylist()]

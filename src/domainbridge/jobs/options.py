@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from domainbridge.errors import InputError
+
 
 @dataclass(frozen=True, kw_only=True)
 class FileOptions:
@@ -60,3 +62,8 @@ class TableOptions(FileOptions):
     labels: Path | None = None
     ignore: tuple[str, ...] = ()
     category: tuple[str, ...] = ()
+
+
+def check_jobs(n_jobs: int | None) -> None:
+    if n_jobs is not None and n_jobs < 1 and n_jobs != -1:
+        raise InputError(f"--jobs must be 1 or more, or -1 for one a core; got {n_jobs}.")

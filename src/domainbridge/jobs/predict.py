@@ -15,11 +15,13 @@ from domainbridge.io.atomic import check_outputs
 from domainbridge.io.csv_writer import check_csv_name, write_csv
 from domainbridge.io.model_file import load
 from domainbridge.io.reading import read_runs
-from domainbridge.io.table import Table, numbered_names
+from domainbridge.io.table import Table, numbered_names, split_pick
 from domainbridge.jobs import alignment
 from domainbridge.jobs.features import refuse_infinities
+from domainbridge.jobs.identifiers import identify_rows
+from domainbridge.jobs.numbers import file_decimal_mark
 from domainbridge.jobs.options import FileOptions
-from domainbridge.jobs.problem import File, input_paths
+from domainbridge.jobs.problem import File
 from domainbridge.methods.catalogue import find_method
 from domainbridge.prepare.columns import number_block
 from domainbridge.prepare.names import find_columns
@@ -53,7 +55,7 @@ def predict_file(
     progress: Callable[[str], None] = lambda _: None,
 ) -> PredictSummary:
     """Write a prediction for each row of `file`, a run of rows at a time, so it may be larger than memory."""
-    check_outputs([output], [model_file, *input_paths([file])])
+    check_outputs([output], [model_file, split_pick(file)[0]])
     check_csv_name(output)
     model = load(model_file)
     reader = _Reader(model, options or FileOptions())
@@ -98,7 +100,7 @@ class _Reader:
             ids = self.options.id
             if run.is_frame:
                 ids = tuple(alignment.resolve_columns(ids, list(run.rows.columns), run.name))
-            identified = alignment.identify_rows(run, ids, first_row)
+            identified = identify_rows(run, ids, first_row)
             yield identified, self._frame(run) if self.plan else self._matrix(run, ids, first_row)
             first_row += len(identified)
             self.notes |= dict.fromkeys(run.notes)
@@ -120,7 +122,7 @@ class _Reader:
         return pd.concat([numbers, frame.iloc[:, count:]], axis=1)
 
     def _numbers(self, run: Table, count: int) -> np.ndarray:
-        self.decimal = self.decimal or alignment.decimal_mark(run, run.rows.columns[:count], self.options)
+        self.decimal = self.decimal or file_decimal_mark(run, run.rows.columns[:count], self.options)
         return number_block(run.rows, list(range(count)), self.decimal)
 
     def _matrix(self, run: Table, ids: tuple[str, ...], first_row: int) -> Any:

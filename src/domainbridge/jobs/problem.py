@@ -6,23 +6,28 @@ import dataclasses
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from domainbridge.errors import InputError
-from domainbridge.io.reading import read_table
+from domainbridge.io.atomic import check_outputs
+from domainbridge.io.csv_writer import check_csv_name
+from domainbridge.io.reading import read_table, stack_frames
 from domainbridge.io.table import Request, Table, split_pick
-from domainbridge.jobs.alignment import identify_rows, request_for
+from domainbridge.jobs.alignment import request_for
 from domainbridge.jobs.features import Features, separate_each_side, separate_features
-from domainbridge.jobs.labels import Classes, find_classes, read_given_labels, sort_target_labels
+from domainbridge.jobs.identifiers import identify_rows
+from domainbridge.jobs.labels import Classes, find_classes, sort_target_labels
+from domainbridge.jobs.labels_file import read_given_labels
 from domainbridge.jobs.options import TableOptions
 from domainbridge.methods.intake import select_rows
 from domainbridge.numerics.chunks import stack_rows
 from domainbridge.prepare.columns import ColumnPlan
-from domainbridge.prepare.names import quoted
+from domainbridge.wording import quoted
 
 File = str | os.PathLike[str]
 
@@ -65,41 +70,47 @@ class Problem:
     layout: dict[str, Any]
     plan: ColumnPlan | None = None
 
+    @cached_property
     def fit_arguments(self) -> dict[str, Any]:
-        """Return the arguments of `fit`: two tables, or stacked rows if there are several sources."""
+        """The arguments of `fit`: two tables, or stacked rows if there are several sources."""
         if len(self.sources) == 1:
             target = {"X_target": self.target, "y_target": self.target_labels}
             return {"X": self.sources[0], "y": self.source_labels[0], **target}
         parts = [*self.sources, self.target]
         given = np.full(len(self.ids), None) if self.target_labels is None else self.target_labels
         return {
-            "X": stack_tables(parts),
+            "X": _stack_tables(parts),
             "y": np.concatenate([*self.source_labels, given]),
             "sample_domain": np.repeat([*range(1, len(parts)), -1], [part.shape[0] for part in parts]),
         }
 
     def fit(self, model: Any) -> Any:
         """Fit a method. The answer key is never among its arguments."""
-        return model.set_params(target_labels="train").fit(**self.fit_arguments())
+        return model.set_params(target_labels="train").fit(**self.fit_arguments)
 
 
-def stack_tables(parts: Sequence[Any]) -> Any:
-    """Put DataFrames, arrays or sparse matrices one below another."""
-    from scipy import sparse
-
+def _stack_tables(parts: Sequence[Any]) -> Any:
     if isinstance(parts[0], pd.DataFrame):
-        stacked = pd.concat(parts, ignore_index=True)
-        declared = [name for name, dtype in parts[0].dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
-        return stacked.astype(dict.fromkeys(declared, "category")) if declared else stacked
-    if any(map(sparse.issparse, parts)):
-        return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
-    return stack_rows(parts)
+        return stack_frames(parts).reset_index(drop=True)
+    return stack_rows(
+        [sparse.csr_array(part) for part in parts] if any(map(sparse.issparse, parts)) else parts
+    )
 
 
-def input_paths(files: Sequence[File], options: TableOptions | None = None) -> list[Path]:
-    """Return the paths that a job reads, for `check_outputs`."""
+def check_files(
+    sources: Sequence[File],
+    target: File,
+    options: TableOptions | None,
+    table: File | None,
+    *others: File | None,
+) -> None:
+    """Refuse, before any work, a job that has no source or cannot write its CSV `table` and other outputs."""
+    if not sources:
+        raise InputError("Give at least two files: a labelled source, then the target.")
     labels = [options.labels] if options and options.labels else []
-    return [split_pick(file)[0] for file in (*files, *labels)]
+    check_outputs([table, *others], [split_pick(file)[0] for file in (*sources, target, *labels)])
+    if table:
+        check_csv_name(table)
 
 
 def read_problem(
@@ -110,8 +121,6 @@ def read_problem(
     With `own_columns`, the target need not have the source's columns.
     """
     options = options or TableOptions()
-    if not sources:
-        raise InputError("Give at least two files: a labelled source, then the target.")
     tables = read_tables([*sources, target], options)
     separate = separate_each_side if own_columns else separate_features
     return pose_problem(tables, separate(tables, options), options)

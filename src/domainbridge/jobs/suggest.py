@@ -11,12 +11,11 @@ import numpy as np
 import pandas as pd
 
 from domainbridge.errors import InputError
-from domainbridge.io.atomic import check_outputs
-from domainbridge.io.csv_writer import check_csv_name, write_csv
+from domainbridge.io.csv_writer import write_csv
 from domainbridge.io.reading import read_table
 from domainbridge.io.table import Request
 from domainbridge.jobs.options import TableOptions
-from domainbridge.jobs.problem import File, Problem, input_paths, read_problem
+from domainbridge.jobs.problem import File, Problem, check_files, read_problem
 from domainbridge.methods.catalogue import make_method
 from domainbridge.prepare.names import match_names
 from domainbridge.workflow.suggestion import check_rows, suggest
@@ -48,8 +47,7 @@ def suggest_files(
 ) -> SuggestSummary:
     """Write `rows` target rows to label to `output`. The arguments are those of ``domainbridge suggest``."""
     check_rows(rows)
-    check_outputs([output], input_paths([*sources, target], options))
-    check_csv_name(output)
+    check_files(sources, target, options, output)
     model = make_method(method, **(parameters or {}))
     progress("Reading")
     problem = read_problem(sources, target, options)
@@ -58,7 +56,7 @@ def suggest_files(
     progress(f"Fitting {type(model).__name__}")
     problem.fit(model)
     progress("Choosing rows")
-    chosen, carried = suggest(model, **problem.fit_arguments(), rows=rows), np.flatnonzero(problem.picked)
+    chosen, carried = suggest(model, **problem.fit_arguments, rows=rows), np.flatnonzero(problem.picked)
     listed = np.concatenate([chosen, carried])
     labels = None if problem.target_labels is None else problem.target_labels[listed]
     write_csv(problem.ids.iloc[listed].assign(**{label: labels}), output)

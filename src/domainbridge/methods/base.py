@@ -12,30 +12,20 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from domainbridge.errors import InputError
-from domainbridge.methods.checks import COUNT, NON_NEGATIVE, POSITIVE, WHOLE, Rule, one_of
-from domainbridge.methods.domains import TARGET, Domain, Domains, as_domain_ids, split_domains
-from domainbridge.methods.heads import CLASSIFIER, fit_head, neighbour_rule
-from domainbridge.methods.intake import Intake, as_table, count_rows, select_rows
+from domainbridge.methods.arguments import as_domain_ids, map_domains, split_domains
+from domainbridge.methods.checks import Rule
+from domainbridge.methods.domains import TARGET, Domain, Domains
+from domainbridge.methods.heads import fit_head
+from domainbridge.methods.intake import Intake, as_table, count_rows
 from domainbridge.methods.labels import UNLABELLED, as_labels, encode_labels, is_unlabelled
+from domainbridge.methods.parameters import SHARED_RULES
 from domainbridge.numerics.arrays import Array, Rows, is_lazy, to_numpy
-from domainbridge.numerics.chunks import map_rows, stack_rows, take_rows
+from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.iteration import Answer, SolverResult
 from domainbridge.numerics.maps import IDENTITY, RowMap, chain
 from domainbridge.numerics.threads import one_thread_pool
 from domainbridge.prepare.columns import ColumnPlan
 from domainbridge.prepare.recipe import Needs, fit_preparation
-
-#: A parameter has one meaning and one range in every method that has it.
-SHARED_RULES: dict[str, Rule] = {
-    "preprocess": one_of("auto", None),
-    "target_labels": one_of("auto", "train", "ignore"),
-    "classifier": CLASSIFIER,
-    "n_components": COUNT | one_of("auto"),
-    "ridge": POSITIVE,
-    "max_iter": COUNT,
-    "tol": NON_NEGATIVE,
-    "random_state": WHOLE,
-}
 
 
 @dataclass(frozen=True)
@@ -142,8 +132,11 @@ class DomainAdapter(ClassifierMixin, BaseEstimator):
         intake = Intake.of(sources, targets if self._needs.sees_target else [])
         return intake, intake
 
+    def _intake(self, domain: int) -> Intake:
+        return self.source_intake_ if domain >= 0 else self.intake_
+
     def _read(self, table: Any, domain: int, name: str = "X") -> Rows:
-        return (self.source_intake_ if domain >= 0 else self.intake_).read(table, name, type(self).__name__)
+        return self._intake(domain).read(table, name, type(self).__name__)
 
     def _prepare(self, domains: Domains) -> Mapping[int, RowMap]:
         """Each domain's preprocessing. Return an empty mapping to get the raw rows in `_solve`."""
@@ -191,24 +184,21 @@ class DomainAdapter(ClassifierMixin, BaseEstimator):
             raise InputError(f"the model has several targets, {same_side}; say which with sample_domain")
         raise InputError(f"domain {asked} is unknown; the model was fitted on domains {list(self.heads_)}")
 
+    def _steps(self, domain: int, *, classify: bool = True) -> RowMap:
+        """From a fitted domain's rows, as read, to their probabilities or only to their features."""
+        return chain(self.features_[domain], self.heads_[domain] if classify else IDENTITY)
+
     def _apply(self, X: Any, sample_domain: Any, *, classify: bool) -> Rows:
-        """Each row's features or probabilities, by the maps of its own domain."""
         check_is_fitted(self)
         table = as_table(X, "X")
 
         def run(part: Any, asked: int | None) -> Rows:
             key = self._fitted_domain(asked)
-            steps = chain(self.features_[key], self.heads_[key] if classify else IDENTITY)
-            return map_rows(steps, self._read(part, key))
+            return map_rows(self._steps(key, classify=classify), self._read(part, key))
 
         if sample_domain is None:
             return run(table, None)
-        ids = as_domain_ids(sample_domain, count_rows(table))
-        members = {int(key): np.flatnonzero(ids == key) for key in np.unique(ids)}
-        if len(members) == 1:
-            return run(table, int(ids[0]))
-        stacked = stack_rows([run(select_rows(table, rows), key) for key, rows in members.items()])
-        return take_rows(stacked, np.argsort(np.concatenate(list(members.values()))))
+        return map_domains(run, table, as_domain_ids(sample_domain, count_rows(table)))
 
     def predict_proba(self, X: Any, *, sample_domain: Any = None, allow_source: bool = True) -> Array:
         """One probability for each row and each of `classes_`: a NumPy array, or a Dask array for Dask input.
@@ -243,7 +233,20 @@ class DomainAdapter(ClassifierMixin, BaseEstimator):
         return float(np.average((encode_labels(labels, self.classes_) == predicted)[scored], weights=weights))
 
 
-class RepresentationAdapter(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DomainAdapter):
+class ClassifierAdapter(DomainAdapter):
+    """Base class of the methods that end in a classifier of the user's choice."""
+
+    classifier: Any
+    #: What "auto" means. None is the nearest neighbour that suits the table.
+    _usual_classifier: ClassVar[str | None] = "logistic"
+
+    def _classifier(self, domains: Domains) -> Any:
+        if self.classifier != "auto":
+            return self.classifier
+        return self._usual_classifier or ("cosine" if domains.by_angle else "nearest")
+
+
+class RepresentationAdapter(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClassifierAdapter):
     """Base class of the methods that learn features and then train a classifier. They implement `_represent`.
 
     Parameters
@@ -253,23 +256,18 @@ class RepresentationAdapter(ClassNamePrefixFeaturesOutMixin, TransformerMixin, D
         "transductive_svm", or your own. "auto" is the method's usual choice.
     """
 
-    classifier: Any
+    _usual_classifier: ClassVar[str | None] = None
 
     __metadata_request__transform: ClassVar = {"sample_domain": True, "allow_source": True}
 
     def _represent(self, domains: Domains) -> RowMap | Mapping[int, RowMap]:
         raise NotImplementedError
 
-    def _usual_classifier(self, domains: Domains) -> str:
-        return neighbour_rule(domains)
-
     def _solve(self, domains: Domains) -> Solution:
-        features = self._represent(domains)
-        classifier = self._usual_classifier(domains) if self.classifier == "auto" else self.classifier
-        return self._classify(classifier, domains, features)
+        return self._classify(domains, self._represent(domains))
 
-    @staticmethod
-    def _classify(classifier: Any, domains: Domains, features: RowMap | Mapping[int, RowMap]) -> Solution:
+    def _classify(self, domains: Domains, features: RowMap | Mapping[int, RowMap]) -> Solution:
+        classifier = self._classifier(domains)
         training = domains if classifier == "transductive_svm" else domains.without_unlabelled()
         return Solution(fit_head(classifier, training.mapped(features)), features)
 

@@ -14,23 +14,17 @@ from domainbridge.errors import InputError
 from domainbridge.methods.checks import Rule, one_of
 from domainbridge.methods.domains import Domains
 from domainbridge.methods.sampling import host_sample
-from domainbridge.numerics.arrays import Array, Rows, like, softmax
+from domainbridge.numerics.arrays import Array, Rows, indicators, like, softmax
 from domainbridge.numerics.calibration import fit_softmax
-from domainbridge.numerics.chunks import (
-    gather_rows,
-    sample_indices,
-    sample_rows,
-    stack_rows,
-    stratified_indices,
-)
+from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.logistic import fit_logistic
 from domainbridge.numerics.maps import Linear, RowMap, Softmax, UnitRows, chain
 from domainbridge.numerics.moments import mean_row, mean_squared_length
 from domainbridge.numerics.neighbours import NearestScores, squared_distances
 from domainbridge.numerics.ridge import fit_ridge
+from domainbridge.numerics.selection import gather_rows, sample_indices, sample_rows, stratified_indices
 from domainbridge.numerics.summaries import Summary
 from domainbridge.numerics.svm import fit_svm
-from domainbridge.prepare.recipe import NARROW
 
 #: Fits a map from rows to class scores, given rows, labels and weights (or None).
 ScoreFitter = Callable[[Rows, Array, Array | None], RowMap]
@@ -153,7 +147,7 @@ class OwnClassifier:
         if hasattr(self.model, "predict_proba"):
             return like(self.model.predict_proba(host), rows)
         if not hasattr(self.model, "decision_function"):
-            return like(np.eye(len(self.model.classes_))[self.model.predict(host)], rows)
+            return like(indicators(self.model.predict(host), len(self.model.classes_)), rows)
         scores = self.model.decision_function(host)
         return like(softmax(np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores), rows)
 
@@ -177,11 +171,6 @@ _HEADS = {
 CLASSIFIER = one_of("auto", *_HEADS) | Rule(
     "a scikit-learn classifier", lambda x: hasattr(x, "fit") and hasattr(x, "predict")
 )
-
-
-def neighbour_rule(domains: Domains) -> str:
-    """What "auto" means for most methods: nearest by angle, but by distance where there are few columns."""
-    return "cosine" if domains.source.shape[1] > NARROW else "nearest"
 
 
 def fit_head(classifier: Any, domains: Domains, source_weights: Array | None = None) -> RowMap:

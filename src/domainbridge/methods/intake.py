@@ -16,8 +16,9 @@ from sklearn.utils import check_array
 
 from domainbridge.errors import InputError
 from domainbridge.numerics.arrays import Array, Rows, is_lazy, namespace, to_numpy
-from domainbridge.numerics.chunks import map_rows, take_rows
+from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.saveable import saveable
+from domainbridge.numerics.selection import take_rows
 from domainbridge.prepare.columns import ColumnPlan, plan_columns
 
 # Larger values overflow when they are squared and summed.
@@ -130,6 +131,11 @@ class Intake:
                 f"{name} has {rows.shape[1]} features, but {owner} is expecting {self.width} features as input: "
                 "all tables need the source's columns"
             )
+
+    def column_name(self, feature: int) -> str:
+        """The table's column behind a feature. Never a category or a word, since those are cells."""
+        names = self.plan.feature_columns if self.plan else self.names
+        return names[feature] if names else f"column {feature + 1}"
 
     def empty_row(self) -> Rows:
         """One row of zeros, as `read` would return it."""

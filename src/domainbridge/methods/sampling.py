@@ -8,7 +8,7 @@ import numpy as np
 
 from domainbridge.methods.domains import SOURCE, TARGET, Domain, Domains
 from domainbridge.numerics.arrays import Array
-from domainbridge.numerics.chunks import EXACT_ROWS, gather_rows, sample_indices, stratified_indices
+from domainbridge.numerics.selection import EXACT_ROWS, gather_rows, sample_indices, stratified_indices
 
 
 def host_sample(domains: Domains, most: int = EXACT_ROWS, seed: int = 0) -> Domains:

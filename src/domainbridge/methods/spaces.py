@@ -9,12 +9,11 @@ from operator import add
 
 import numpy as np
 
-from domainbridge.methods.checks import COUNT, FRACTION, NON_NEGATIVE, POSITIVE, Rule, one_of
 from domainbridge.methods.domains import Domains
-from domainbridge.methods.heads import neighbour_rule
+from domainbridge.methods.parameters import KernelMethod
 from domainbridge.methods.sampling import host_sample
 from domainbridge.numerics.arrays import Array, Rows, unit_rows
-from domainbridge.numerics.chunks import EXACT_ROWS, map_rows, sample_rows, stack_rows, take_rows
+from domainbridge.numerics.chunks import map_rows, stack_rows
 from domainbridge.numerics.gaps import mean_gaps
 from domainbridge.numerics.graphs import laplacian, neighbour_graph, roughness
 from domainbridge.numerics.kernels import draw_landmarks, gaussian_kernel, nystrom_features
@@ -31,27 +30,9 @@ from domainbridge.numerics.maps import (
 from domainbridge.numerics.memory import require_memory
 from domainbridge.numerics.moments import class_sums, mean_squared_length
 from domainbridge.numerics.neighbours import nearest_indices
+from domainbridge.numerics.selection import EXACT_ROWS, sample_rows, take_rows
 from domainbridge.numerics.spectral import significant_eigh
 from domainbridge.numerics.summaries import Summary, summarise
-
-#: For methods that penalise a function's norm, to which the linear kernel is the rows themselves.
-NORM_RULES: dict[str, Rule] = {
-    "kernel": one_of("linear", "rbf"),
-    "gamma": POSITIVE | one_of("auto"),
-    "n_landmarks": COUNT,
-    "n_neighbours": COUNT,
-    "alignment": NON_NEGATIVE,
-    "smoothness": NON_NEGATIVE,
-    "label_weight": FRACTION,
-    "balance": FRACTION,
-}
-#: For methods that penalise dual coefficients.
-DUAL_RULES: dict[str, Rule] = {**NORM_RULES, "kernel": one_of("linear", "rbf", "primal")}
-
-
-def component_count(asked: int | str, usual: int, domains: Domains) -> int:
-    """What "auto" means: the method's usual size, but two a class where there are many classes."""
-    return max(usual, 2 * domains.n_classes) if isinstance(asked, str) else int(asked)
 
 
 def row_scaling(domains: Domains, *, by_angle: bool) -> RowMap:
@@ -75,26 +56,28 @@ class Space:
 
     @classmethod
     def of(cls, domains: Domains, *, by_angle: bool | None = None) -> Space:
-        by_angle = neighbour_rule(domains) == "cosine" if by_angle is None else by_angle
+        by_angle = domains.by_angle if by_angle is None else by_angle
         return cls(domains, by_angle, row_scaling(domains, by_angle=by_angle))
 
     def landmarks(self, count: int, seed: int) -> Array:
         return self.scaling(draw_landmarks([self.domains.source, self.domains.target], count, seed))
 
-    def with_norm_kernel(self, kernel: str, gamma: float | str, n_landmarks: int, seed: int) -> Space:
+    def with_norm_kernel(self, method: KernelMethod) -> Space:
         """Features whose inner products are the kernel."""
-        if kernel == "linear":
+        if method.kernel == "linear":
             return self
-        landmarks = self.landmarks(n_landmarks, seed)
+        landmarks = self.landmarks(method.n_landmarks, method.random_state)
         _require_room(landmarks)
-        return replace(self, lift=nystrom_features(landmarks, _width(gamma)))
+        return replace(self, lift=nystrom_features(landmarks, method.gamma))
 
-    def with_dual_kernel(self, kernel: str, gamma: float | str, n_landmarks: int, seed: int) -> Space:
+    def with_dual_kernel(self, method: KernelMethod) -> Space:
         """Features whose inner products are the kernel matrix's square."""
-        if kernel == "primal":
+        if method.kernel == "primal":
             return self
-        if kernel == "rbf":
-            return self.with_gaussian_columns(self.landmarks(n_landmarks, seed), gamma)
+        if method.kernel == "rbf":
+            return self.with_gaussian_columns(
+                self.landmarks(method.n_landmarks, method.random_state), method.gamma
+            )
         values, vectors = significant_eigh(self.pooled.moments.gram)
         root = Linear(vectors * np.sqrt(values / self.excess))
         return replace(self, lift=root, summaries=[part.mapped(root) for part in self.each])
@@ -103,7 +86,7 @@ class Space:
         """One feature a landmark, each standing for its share of the rows."""
         _require_room(landmarks)
         share = Rescale(float(np.sqrt(self.row_count / self.excess / len(landmarks))))
-        return replace(self, lift=chain(gaussian_kernel(landmarks, _width(gamma)), share))
+        return replace(self, lift=chain(gaussian_kernel(landmarks, gamma), share))
 
     @property
     def row_count(self) -> int:
@@ -130,7 +113,7 @@ class Space:
         return fused(self.features, centred_projection(self.pooled.moments.mean, axes))
 
     def _summarise(self, rows: Rows, labels: Array) -> Summary:
-        return summarise(rows, labels, self.domains.n_classes, self.features)
+        return summarise(rows, labels, self.domains.n_classes, before=self.features)
 
     @cached_property
     def each(self) -> list[Summary]:
@@ -201,7 +184,3 @@ def nearest_labels(sample: Domains, *, by_angle: bool) -> Array:
 def _require_room(landmarks: Array) -> None:
     # A solver holds about ten float64 matrices of landmarks by landmarks at its peak.
     require_memory(80 * len(landmarks) ** 2, f"a kernel with n_landmarks={len(landmarks)}")
-
-
-def _width(gamma: float | str) -> float | None:
-    return None if isinstance(gamma, str) else gamma

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import array_api_compat
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
 #: One row a sample: a NumPy, CSR, PyTorch, CuPy or Dask array.
@@ -80,8 +80,13 @@ def unit_rows(rows: Rows) -> Rows:
 
 
 def one_hot(labels: Any, n_classes: int, rows: Rows) -> Any:
-    """Class indicators in the precision of `rows`; a label of -1 gives a zero row."""
+    """Class indicators on the device and in the precision of `rows`; a label of -1 gives a zero row."""
     return namespace(rows).astype(labels[:, None] == like(np.arange(n_classes), rows), rows.dtype)
+
+
+def indicators(labels: Array, n_classes: int, dtype: DTypeLike = np.float32) -> Array:
+    """`one_hot` in main memory."""
+    return one_hot(labels, n_classes, np.empty(0, dtype))
 
 
 def softmax(scores: Rows) -> Rows:

@@ -2,10 +2,27 @@
 
 from __future__ import annotations
 
-import numpy as np
+from collections.abc import Callable
+from functools import cache
 
-from domainbridge.numerics.arrays import Array, softmax
+import numpy as np
+from scipy import optimize
+
+from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.maps import Softmax
+
+
+def softmax_reaching(excess: Callable[[Array], float], scores: Array, least: float, most: float) -> Softmax:
+    """The softmax, of a sharpness in the range, at which an `excess` that rises with sharpness is nearest zero."""
+
+    @cache
+    def at(power: float) -> float:
+        return float(excess(Softmax(np.exp(power))(scores)))
+
+    low, high = np.log([least, most])
+    if at(low) >= 0 or at(high) <= 0:
+        return Softmax(float(least if at(low) >= 0 else most))
+    return Softmax(float(np.exp(optimize.brentq(at, low, high, xtol=1e-5))))
 
 
 def fit_softmax(scores: Array, labels: Array) -> Softmax:
@@ -23,9 +40,6 @@ def fit_softmax(scores: Array, labels: Array) -> Softmax:
     doubt = 1 / (len(labels) + 2)
     observed = (1 - doubt) * scores[np.arange(len(labels)), labels].mean() + doubt * scores.mean()
     # The likelihood peaks where the expected score equals the observed one, and that rises with sharpness.
-    low, high = 1e-2 / spread, 1e3 / spread
-    for _ in range(12):
-        middle = np.sqrt(low * high)
-        expected = np.vdot(softmax(middle * scores), scores) / len(labels)
-        low, high = (middle, high) if expected < observed else (low, middle)
-    return Softmax(float(np.sqrt(low * high)))
+    return softmax_reaching(
+        lambda chances: np.vdot(chances, scores) / len(labels) - observed, scores, 1e-2 / spread, 1e3 / spread
+    )

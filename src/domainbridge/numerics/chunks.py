@@ -1,7 +1,7 @@
 """Passes over rows in bounded chunks: the one place that knows about Dask.
 
 A chunk function receives a NumPy, CSR or device array, followed by the matching slice of each
-aligned array, already on the same device.
+aligned array, already on the same device. An aligned None stays None.
 """
 
 from __future__ import annotations
@@ -16,8 +16,6 @@ from scipy import sparse
 from domainbridge.numerics.arrays import Array, Rows, is_lazy, like, namespace, on_host, to_numpy
 from domainbridge.numerics.memory import require_memory
 
-#: Neighbour searches and landmarks are exact up to this many rows, and sample above it.
-EXACT_ROWS = 4096
 #: Tables with more columns than this are kept sparse if they are mostly empty.
 WIDE = 2000
 
@@ -39,10 +37,14 @@ def chunk_slices(rows: Rows, width: int | None = None) -> list[slice]:
     return [slice(start, min(start + step, count)) for start in range(0, max(count, 1), step)]
 
 
+def _cut(arrays: Sequence[Any], part: slice) -> tuple[Any, ...]:
+    return tuple(None if each is None else each[part, ...] for each in arrays)
+
+
 def _chunks(rows: Rows, aligned: Sequence[Any], width: int | None) -> Iterator[tuple[Any, ...]]:
     parts = chunk_slices(rows, width)
     for part in parts:
-        chunk, *others = (each if len(parts) == 1 else each[part, ...] for each in (rows, *aligned))
+        chunk, *others = (rows, *aligned) if len(parts) == 1 else _cut((rows, *aligned), part)
         yield chunk, *(like(each, chunk) if isinstance(each, np.ndarray) else each for each in others)
 
 
@@ -55,7 +57,7 @@ def _lazy_calls(
     shared = delayed(function, traverse=False)
     spans = pairwise(np.cumsum([0, *rows.chunks[0]]))
     return [
-        delayed(run)(shared, block, *(each[start:stop] for each in aligned), width=width)
+        delayed(run)(shared, block, *_cut(aligned, slice(start, stop)), width=width)
         for block, (start, stop) in zip(rows.rechunk({1: -1}).to_delayed().ravel(), spans, strict=True)
     ]
 
@@ -136,46 +138,3 @@ def stack_rows(parts: Sequence[Rows]) -> Rows:
     if on_host(parts[0]):
         require_memory(sum(part.nbytes for part in parts), "joining the tables")
     return namespace(parts[0]).concat(list(parts), axis=0)
-
-
-def take_rows(rows: Rows, indices: Array) -> Rows:
-    """The rows at `indices`, in the same kind of array. A consecutive run is a view."""
-    if len(indices) and indices[-1] - indices[0] == len(indices) - 1 and (np.diff(indices) == 1).all():
-        return rows if len(indices) == rows.shape[0] else rows[int(indices[0]) : int(indices[-1]) + 1, ...]
-    if on_host(rows) or is_lazy(rows):
-        return rows[indices]
-    return namespace(rows).take(rows, like(indices, rows), axis=0)
-
-
-def gather_rows(rows: Rows, indices: Array | None = None) -> Rows:
-    """Rows in main memory: dense, or CSR if they were."""
-    taken = rows if indices is None else take_rows(rows, indices)
-    return taken if sparse.issparse(taken) else to_numpy(taken)
-
-
-def sample_indices(count: int, most: int, seed: int = 0) -> Array:
-    """All of `count` row numbers, or a sorted random `most` of them."""
-    if count <= most:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(seed).choice(count, most, replace=False))
-
-
-def stratified_indices(labels: Array, most: int, seed: int = 0) -> Array:
-    """About `most` sorted row numbers in the classes' shares, with at least a few of each class."""
-    if len(labels) <= most:
-        return np.arange(len(labels))
-    kept = []
-    for label in np.unique(labels):
-        members = np.flatnonzero(labels == label)
-        kept.append(members[sample_indices(len(members), max(4, most * len(members) // len(labels)), seed)])
-    return np.sort(np.concatenate(kept))
-
-
-def first_rows(rows: Rows, most: int = 64) -> Rows:
-    """A glimpse in main memory. Unlike a sample, it computes only the first block of a Dask array."""
-    return gather_rows(rows, np.arange(min(most, rows.shape[0])))
-
-
-def sample_rows(rows: Rows, most: int = EXACT_ROWS, seed: int = 0) -> Rows:
-    """At most `most` rows, in main memory."""
-    return gather_rows(rows, sample_indices(rows.shape[0], most, seed))

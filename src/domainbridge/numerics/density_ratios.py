@@ -11,19 +11,13 @@ import numpy as np
 from scipy import optimize
 
 from domainbridge.numerics.arrays import Array, Rows, to_numpy
-from domainbridge.numerics.chunks import (
-    EXACT_ROWS,
-    gather_rows,
-    map_rows,
-    sample_indices,
-    sample_rows,
-    stack_rows,
-)
+from domainbridge.numerics.chunks import map_rows, stack_rows
 from domainbridge.numerics.kernels import GaussianKernel, draw_landmarks, median_gamma, nystrom_features
 from domainbridge.numerics.logistic import fit_logistic
 from domainbridge.numerics.maps import Linear, RowMap, chain
 from domainbridge.numerics.memory import require_memory
 from domainbridge.numerics.neighbours import squared_distances
+from domainbridge.numerics.selection import EXACT_ROWS, gather_rows, sample_indices, sample_rows
 
 _FOLDS = 3
 _BUMPS = 100

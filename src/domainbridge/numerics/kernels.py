@@ -9,10 +9,11 @@ from typing import ClassVar
 import numpy as np
 
 from domainbridge.numerics.arrays import Array, Rows, namespace
-from domainbridge.numerics.chunks import gather_rows, sample_indices, sample_rows, stack_rows
+from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.maps import Chain, Linear, chain
 from domainbridge.numerics.neighbours import squared_distances
 from domainbridge.numerics.saveable import saveable
+from domainbridge.numerics.selection import gather_rows, sample_indices, sample_rows
 from domainbridge.numerics.spectral import significant_eigh
 
 _WIDTH_ROWS = 500
@@ -53,12 +54,12 @@ def median_gamma(rows: Rows) -> float:
     return 1 / float(np.median(apart)) if len(apart) else 1.0
 
 
-def gaussian_kernel(landmarks: Rows, gamma: float | None = None) -> GaussianKernel:
-    """Kernel values as features, for a penalty on dual coefficients. `gamma` defaults to `median_gamma`."""
-    return GaussianKernel(landmarks, median_gamma(landmarks) if gamma is None else float(gamma))
+def gaussian_kernel(landmarks: Rows, gamma: float | str = "auto") -> GaussianKernel:
+    """Kernel values as features, for a penalty on dual coefficients. "auto" is `median_gamma`."""
+    return GaussianKernel(landmarks, median_gamma(landmarks) if gamma == "auto" else float(gamma))
 
 
-def nystrom_features(landmarks: Rows, gamma: float | None = None) -> Chain:
+def nystrom_features(landmarks: Rows, gamma: float | str = "auto") -> Chain:
     """Features whose inner products are the kernel (exact at the landmarks), for a penalty on the RKHS norm."""
     kernel = gaussian_kernel(landmarks, gamma)
     values, vectors = significant_eigh(kernel(landmarks.astype(np.float64)))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
-from domainbridge.numerics.arrays import Array, Rows, like, namespace, softmax
+from domainbridge.numerics.arrays import Array, Rows, indicators, like, namespace, softmax
 from domainbridge.numerics.iteration import CONVERGED, OUT_OF_ROUNDS, SolverResult
 from domainbridge.numerics.saveable import saveable
 
@@ -34,7 +34,7 @@ def fit_tilt(probabilities: Array, labels: Array) -> TiltProbabilities:
     A unit Gaussian prior around no change keeps both finite when every answer is right or a class is absent.
     """
     logs = np.log(probabilities.astype(np.float64) + _LEAST_PROBABILITY)
-    truth = np.eye(logs.shape[1])[labels]
+    truth = indicators(labels, logs.shape[1])
 
     def loss(change: Array) -> tuple[float, Array]:
         tilted = special.log_softmax(np.exp(change[0]) * logs + change[1:], axis=1)

@@ -10,8 +10,9 @@ import numpy as np
 from scipy import sparse
 
 from domainbridge.numerics.arrays import Array, Rows, like, namespace, on_host, squared_lengths, to_numpy
-from domainbridge.numerics.chunks import EXACT_ROWS, gather_rows, map_rows, stratified_indices
+from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.saveable import saveable
+from domainbridge.numerics.selection import EXACT_ROWS, gather_rows, stratified_indices
 
 
 def squared_distances(rows: Rows, gallery: Rows) -> Any:

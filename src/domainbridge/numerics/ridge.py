@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from domainbridge.numerics.arrays import Array, Rows
 from domainbridge.numerics.maps import Linear
-from domainbridge.numerics.moments import class_sums, gram_product, moments
+from domainbridge.numerics.moments import class_sums, gram_product
+from domainbridge.numerics.summaries import summarise
 
 # Wider than this, some dozens of thin products cost less than the Gram matrix.
 _DIRECT_WIDTH = 1024
@@ -44,16 +45,13 @@ def fit_ridge(
     intercept: bool = True,
 ) -> Linear:
     """Minimise ``sum(weight * |row @ W + b - one_hot(label)|^2) + ridge * |W|^2``."""
+    if rows.shape[1] <= _DIRECT_WIDTH and not sparse.issparse(rows):
+        return summarise(rows, labels, n_classes, weights).ridge_scores(ridge, intercept=intercept)
     counts, sums = class_sums(rows, labels, n_classes, weights)
     total = counts.sum()
     mean = sums.sum(axis=0) / total if intercept else np.zeros(rows.shape[1])
-    right = sums.T - np.outer(mean, counts)
-    if rows.shape[1] <= _DIRECT_WIDTH and not sparse.issparse(rows):
-        both = moments(rows, weights)
-        system = (both.scatter if intercept else both.gram) + ridge * np.eye(rows.shape[1])
-        matrix = linalg.lu_solve(linalg.lu_factor(system, overwrite_a=True), right)
-    else:
-        matrix = conjugate_gradients(
-            lambda W: gram_product(rows, W, weights) - total * np.outer(mean, mean @ W) + ridge * W, right
-        )
+    matrix = conjugate_gradients(
+        lambda W: gram_product(rows, W, weights) - total * np.outer(mean, mean @ W) + ridge * W,
+        sums.T - np.outer(mean, counts),
+    )
     return Linear(matrix, counts / total - mean @ matrix if intercept else None)

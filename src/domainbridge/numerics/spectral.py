@@ -8,8 +8,10 @@ import numpy as np
 from scipy import linalg, sparse
 
 from domainbridge.numerics.arrays import Array, Rows, namespace, to_numpy
-from domainbridge.numerics.chunks import WIDE, gather_rows
-from domainbridge.numerics.moments import gram_product, mean_row, moments
+from domainbridge.numerics.chunks import WIDE
+from domainbridge.numerics.moments import gram_product, mean_row
+from domainbridge.numerics.selection import gather_rows
+from domainbridge.numerics.summaries import moments
 
 #: Eigenvalues below this share of the largest are rounding error of float32 products.
 RANK_TOLERANCE = 1e-7
@@ -58,6 +60,12 @@ def _orthonormal(columns: Array) -> Array:
     return columns @ (vectors / np.sqrt(values))
 
 
+def centred_products(rows: Rows, mean: Array) -> Array:
+    """The inner products of dense or CSR rows about `mean`."""
+    along_mean = rows @ mean
+    return to_numpy(rows @ rows.T) - along_mean - along_mean[:, None] + mean @ mean
+
+
 def principal_axes(rows: Rows, count: int, *, seed: int = 0) -> tuple[Array, Array]:
     """The mean row and at most `count` leading axes of the centred rows, as columns.
 
@@ -71,9 +79,7 @@ def principal_axes(rows: Rows, count: int, *, seed: int = 0) -> tuple[Array, Arr
     # A range finder for half of all axes would solve three eigenproblems of nearly this size.
     if length <= max(WIDE, 2 * count):
         host = gather_rows(rows).astype(np.float64)
-        along_mean = host @ mean
-        kernel = to_numpy(host @ host.T) - along_mean - along_mean[:, None] + mean @ mean
-        values, vectors = significant_eigh(kernel, count)
+        values, vectors = significant_eigh(centred_products(host, mean), count)
         return mean, (host.T @ vectors - np.outer(mean, vectors.sum(axis=0))) / np.sqrt(values)
 
     def scatter_times(basis: Array) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy import optimize
 
 from domainbridge.numerics.arrays import Array, Rows
 from domainbridge.numerics.maps import Linear
@@ -13,8 +14,6 @@ def fit_svm(rows: Rows, labels: Array, costs: Array, start: Linear | None = None
 
     `rows` are in main memory and of about unit length.
     """
-    from scipy.optimize import minimize
-
     rows = rows.astype(np.float64, copy=False)
     n_classes = int(labels.max()) + 1
     signs = np.where(np.arange(n_classes)[:, None] == labels, 1.0, -1.0)
@@ -39,7 +38,7 @@ def fit_svm(rows: Rows, labels: Array, costs: Array, start: Linear | None = None
     first = np.zeros((n_classes, rows.shape[1] + 1))
     if start is not None:
         first = np.column_stack([start.matrix.T, start(mean) / unit])
-    found = minimize(
+    found = optimize.minimize(
         objective, first.ravel(), jac=True, method="L-BFGS-B", options={"ftol": 1e-7, "maxiter": 300}
     )
     matrix, offset = unpack(found.x)

@@ -89,9 +89,8 @@ def _is_identifier(name: str, values: np.ndarray, apart: bool) -> bool:
         return True
     if rows >= 10 and np.ptp(np.diff(values)) == 0:
         return True
-    if (
-        apart and rows >= 20 and (np.diff(values) > 0).all()
-    ):  # A counter with gaps, still counting in the target.
+    # A counter with gaps, still counting in the target.
+    if apart and rows >= 20 and (np.diff(values) > 0).all():
         return True
     # A measurement over this range would have repeated a value ten times by now.
     return bool(rows * (rows - 1) / (2 * (np.ptp(distinct) + 1)) >= 10)

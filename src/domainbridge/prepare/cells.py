@@ -7,6 +7,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from domainbridge.errors import InputError
-from domainbridge.numerics.chunks import sample_indices
-from domainbridge.prepare.names import quoted, tidy
+from domainbridge.numerics.selection import sample_indices
+from domainbridge.prepare.names import tidy
+from domainbridge.wording import quoted
 
 #: Marks for a missing value in any column.
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a", "<na>", "\\n"})
@@ -64,6 +66,16 @@ def _parse_short(cell: str, mark: str) -> float | None:
         return None
     negative = bracket or "-" in (sign, inner_sign, trailing_sign)
     return (-value if negative else value) / (100 if percent else 1)
+
+
+def is_number(cell: Any) -> bool:
+    """Say whether a cell is a number or a mark for a missing one."""
+    return parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
+
+
+def mostly_numbers(column: list[str]) -> bool:
+    filled = [cell for cell in column if cell.casefold() not in MISSING_NUMBER]
+    return sum(map(is_number, filled)) > 0.6 * len(filled)
 
 
 def as_text(column: pd.Series) -> pa.Array:

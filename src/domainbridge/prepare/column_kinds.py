@@ -13,7 +13,8 @@ from domainbridge.errors import InputError
 from domainbridge.prepare import cells
 from domainbridge.prepare.bookkeeping import DATE, IDENTIFIER, is_date, reason_to_drop, suspects
 from domainbridge.prepare.free_text import WORD
-from domainbridge.prepare.names import find_columns, listed, match_names, quoted, value_key
+from domainbridge.prepare.names import find_columns, match_names, value_key
+from domainbridge.wording import listed, quoted
 
 MAX_CATEGORIES = 200
 _SAMPLE = 200

@@ -7,9 +7,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import sparse
 
+from domainbridge.numerics.arrays import unit_rows
 from domainbridge.numerics.saveable import saveable
 from domainbridge.prepare.cells import as_text
+from domainbridge.prepare.statistics import filled_counts, rarity
+from domainbridge.prepare.steps import WeighColumns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,8 +52,6 @@ class TextPlan:
 
     def __call__(self, columns: list[pd.Series]) -> Any:
         """Return word counts as CSR, or topic scores as a dense array."""
-        from scipy import sparse
-
         blocks = [
             _counter(vocabulary=words).transform(_documents([column]))
             for column, words in zip(columns, self.vocabularies.values(), strict=True)
@@ -60,8 +62,6 @@ class TextPlan:
 
 def plan_text(columns: dict[str, list[pd.Series]], source_rows: int, *, as_topics: bool) -> TextPlan | None:
     """Learn the words that recur in each column, over all tables. Return None if none does."""
-    from scipy import sparse
-
     vocabularies, blocks = {}, []
     for name, parts in columns.items():
         counter = _counter(min_df=2, max_features=MAX_WORDS // len(columns))
@@ -84,8 +84,8 @@ def _learn_topics(counts: Any, source_rows: int) -> tuple[np.ndarray, np.ndarray
 
     rows, words = counts.shape
     sides = counts[:source_rows], counts[source_rows:]
-    holding = np.array([np.bincount(side.indices, minlength=words) for side in sides])
-    weights = 1 + np.log((1 + rows) / (1 + holding.sum(axis=0)))
+    holding = np.array([filled_counts(side) for side in sides])
+    weights = rarity(holding.sum(axis=0), rows)
     if rows - source_rows >= _ROWS_TO_COMPARE:
         # Words of one domain would form topics of their own, which say nothing about the other.
         shares = (holding + 0.1) / [[source_rows], [rows - source_rows]]
@@ -97,10 +97,8 @@ def _learn_topics(counts: Any, source_rows: int) -> tuple[np.ndarray, np.ndarray
     return weights, np.ascontiguousarray(randomized_svd(sample, count, n_iter=4, random_state=0)[2].T)
 
 
-def _weighted(counts: Any, weights: np.ndarray | None) -> Any:
-    from sklearn.preprocessing import normalize
-
-    return normalize(counts.sqrt().multiply(weights).tocsr())
+def _weighted(counts: Any, weights: Any) -> Any:
+    return unit_rows(WeighColumns(weights)(counts.sqrt()))
 
 
 def _documents(parts: list[pd.Series]) -> list[str]:

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from domainbridge.errors import InputError
+from domainbridge.wording import listed, quoted
 
 _INVISIBLE = re.compile("[\x00\u200b\ufeff]")
 _WHOLE_NUMBER = re.compile(r"([+-]?)0*(\d+)(?:[.,]0*)?", re.ASCII)
@@ -58,27 +59,18 @@ def find_columns(
     if missing := [name for name in wanted if name not in found]:
         taken = set(found.values())
         spare = [name for position, name in enumerate(names) if position not in taken]
-        hint = nearest_hint(missing[0], spare) or f" Its columns are {listed(names)}."
+        hint = nearest_hint(missing[0], spare, "") or f"Its columns are {listed(names)}."
         noun = "column" if len(missing) == 1 else "columns"
-        raise InputError(f"{table} has no {noun} {listed(missing)}.{hint} {remedy}".rstrip())
+        raise InputError(f"{table} has no {noun} {listed(missing)}. {hint} {remedy}".rstrip())
     return [found[name] for name in wanted]
 
 
-def nearest_hint(name: object, choices: Iterable[object]) -> str:
-    """Return a sentence that suggests the closest choice, or nothing if none is close."""
+def nearest_hint(name: object, choices: Iterable[object], otherwise: str = "They are {}.") -> str:
+    """Return a sentence that suggests the closest choice or, if none is close, lists them in `otherwise`."""
     by_key = {name_key(choice): choice for choice in choices}
     close = difflib.get_close_matches(name_key(name), by_key, n=1)
-    return f" The nearest name is {quoted(by_key[close[0]])}." if close else ""
-
-
-def quoted(value: object, limit: int = 60) -> str:
-    """Quote a user's text for a message, cut short and with control characters escaped."""
-    text = str(value)
-    return repr(text if len(text) <= limit else text[:limit] + "...")
-
-
-def listed(values: Iterable[object], limit: int = 8) -> str:
-    """Quote the first few values for a message."""
-    values = list(values)
-    more = f" and {len(values) - limit:,} more" if len(values) > limit else ""
-    return ", ".join(quoted(value) for value in values[:limit]) + more
+    return (
+        f"The nearest name is {quoted(by_key[close[0]])}."
+        if close
+        else otherwise.format(listed(by_key.values()))
+    )

@@ -13,15 +13,17 @@ from scipy import sparse
 
 from domainbridge.errors import InputError
 from domainbridge.numerics.arrays import Array, Rows
-from domainbridge.numerics.chunks import WIDE, map_rows, sample_rows, stack_rows
+from domainbridge.numerics.chunks import WIDE, map_rows, stack_rows
 from domainbridge.numerics.maps import IDENTITY, Linear, RowMap, UnitRows, chain
 from domainbridge.numerics.moments import mean_row
+from domainbridge.numerics.selection import sample_rows
 from domainbridge.numerics.spectral import principal_axes
 from domainbridge.prepare.statistics import (
     ColumnStatistics,
     column_statistics,
     filled_counts,
     is_wide_and_empty,
+    rarity,
 )
 from domainbridge.prepare.steps import (
     Densify,
@@ -74,8 +76,8 @@ def _word_weights(tables: list[Rows], scale: bool) -> RowMap:
         raise InputError("every value is zero or missing, so there is nothing to learn from")
     if not scale:
         return SparseColumns(used)
-    rarity = 1 + np.log((1 + sum(table.shape[0] for table in tables)) / (1 + counts[used]))
-    return chain(SparseColumns(used), SignedRoot(), WeighColumns(rarity), UnitRows())
+    weights = rarity(counts[used], sum(table.shape[0] for table in tables))
+    return chain(SparseColumns(used), SignedRoot(), WeighColumns(weights), UnitRows())
 
 
 def _dense_maps(tables: Mapping[int, Rows], needs: Needs, scale: bool) -> dict[int, RowMap]:

@@ -10,9 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from domainbridge.numerics.arrays import Array, Rows, is_lazy, like, namespace
-from domainbridge.numerics.chunks import WIDE, sample_rows, sum_rows
+from domainbridge.numerics.chunks import WIDE, sum_rows
 from domainbridge.numerics.maps import RowMap
 from domainbridge.numerics.moments import column_sums
+from domainbridge.numerics.selection import sample_rows
 
 _MOSTLY_EMPTY = 0.1
 
@@ -27,6 +28,11 @@ def filled_counts(rows: Rows) -> Array:
         return xp.count_nonzero(xp.abs(chunk) > 0, axis=0)
 
     return sum_rows(count, rows)
+
+
+def rarity(counts: Array, n_rows: int) -> Array:
+    """The smoothed inverse document frequency of words that occur in `counts` rows."""
+    return 1 + np.log((1 + n_rows) / (1 + counts))
 
 
 def is_wide_and_empty(tables: Sequence[Rows]) -> bool:

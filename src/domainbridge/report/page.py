@@ -12,7 +12,8 @@ from markupsafe import Markup
 from domainbridge.errors import InputError
 from domainbridge.io.atomic import atomic_path
 from domainbridge.report import charts
-from domainbridge.workflow.findings import Diagnosis, visible
+from domainbridge.wording import visible
+from domainbridge.workflow.findings import Diagnosis
 
 _LONGEST_NAME = 60
 

@@ -19,13 +19,13 @@ from domainbridge.methods.base import DomainAdapter
 from domainbridge.methods.catalogue import CATALOGUE, find_method, make_method
 from domainbridge.methods.intake import Intake
 from domainbridge.numerics.arrays import Array
+from domainbridge.numerics.selection import deal_folds
 from domainbridge.numerics.threads import one_thread_pool
 from domainbridge.workflow.estimate import estimate_accuracy
 from domainbridge.workflow.problems import is_collapsed
 from domainbridge.workflow.sample import Sample, column_reader
 from domainbridge.workflow.scores import ESTIMATE, Trial, find_score
 from domainbridge.workflow.second_opinion import SecondOpinion
-from domainbridge.workflow.splitter import deal_folds
 from domainbridge.workflow.task import Predictions, Task
 
 BASELINE = "source-only"

@@ -10,11 +10,11 @@ from scipy import sparse
 from domainbridge.methods.base import DomainAdapter
 from domainbridge.methods.domains import SOURCE, TARGET, Domain
 from domainbridge.numerics.arrays import Array, Rows
-from domainbridge.numerics.chunks import EXACT_ROWS, map_rows, sample_indices, stack_rows, stratified_indices
+from domainbridge.numerics.chunks import map_rows, stack_rows
 from domainbridge.numerics.maps import RowMap, UnitRows, chain
 from domainbridge.numerics.neighbours import squared_distances
+from domainbridge.numerics.selection import EXACT_ROWS, sample_indices, stratified_indices
 from domainbridge.numerics.spectral import principal_axes
-from domainbridge.workflow.columns import column_name
 from domainbridge.workflow.sample import Reader, Sample, shares_columns
 from domainbridge.workflow.task import Predictions, Task
 
@@ -144,7 +144,7 @@ def find_details(
         rows = read(task.target, searched[furthest])
         for at, place in enumerate(furthest):
             feature = gallery.odd_feature(rows[at : at + 1]) if shares_columns(model) else None
-            column = None if feature is None else column_name(model.source_intake_, feature)
+            column = None if feature is None else model.source_intake_.column_name(feature)
             unusual.append(listed(searched[place], float(distances[place] / gallery.usual), column))
     doubtful = task.unlabelled[
         np.argsort(predictions.confidence[task.unlabelled], kind="stable")[:LISTED_ROWS]

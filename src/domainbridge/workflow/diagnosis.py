@@ -9,14 +9,15 @@ import numpy as np
 from domainbridge.methods.base import DomainAdapter
 from domainbridge.methods.baselines.source_only import SourceOnly
 from domainbridge.methods.labels import UNLABELLED
-from domainbridge.numerics.chunks import stratified_indices
+from domainbridge.numerics.selection import stratified_indices
 from domainbridge.numerics.threads import one_thread_pool
 from domainbridge.workflow import problems
-from domainbridge.workflow.columns import leaking_columns, moved_columns
 from domainbridge.workflow.details import find_details
 from domainbridge.workflow.estimate import estimate_accuracy
 from domainbridge.workflow.findings import Diagnosis
+from domainbridge.workflow.leaks import leaking_columns
 from domainbridge.workflow.measurement import ENOUGH_LABELS, Measurement, cross_validate
+from domainbridge.workflow.moves import moved_columns
 from domainbridge.workflow.sample import Reader, Sample, model_reader, shares_columns
 from domainbridge.workflow.second_opinion import SecondOpinion
 from domainbridge.workflow.task import Predictions, Task

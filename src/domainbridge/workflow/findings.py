@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from domainbridge.numerics.arrays import Array
-from domainbridge.workflow.columns import MovedColumn
+from domainbridge.wording import visible
 from domainbridge.workflow.details import Details
 from domainbridge.workflow.estimate import Estimate
 from domainbridge.workflow.measurement import Measurement
+from domainbridge.workflow.moves import MovedColumn
 from domainbridge.workflow.problems import Problem
 
-_UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _SHIFTS = (
     (0.6, "look alike"),
     (0.8, "differ somewhat"),
@@ -36,11 +35,6 @@ def _how_many(errors: float) -> str:
         if errors > 0.28
         else f"about 1 row in {1 / errors:.0f} is"
     )
-
-
-def visible(text: str) -> str:
-    """Spell out the characters that would act on a screen, or that cannot be encoded."""
-    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import stats
 
 from domainbridge.methods.base import DomainAdapter
 from domainbridge.methods.baselines.source_only import SourceOnly
 from domainbridge.numerics.arrays import Array
-from domainbridge.workflow.splitter import deal_folds
+from domainbridge.numerics.selection import deal_folds
 from domainbridge.workflow.task import Task
 
 #: With fewer labels than this, the interval is wider than the estimate's range.
@@ -20,10 +21,8 @@ _NORMAL_95 = 1.959964
 
 def wilson_interval(correct: int, count: int) -> tuple[float, float]:
     """Wilson's 95% interval for a share."""
-    square = _NORMAL_95**2
-    middle = (correct + square / 2) / (count + square)
-    reach = _NORMAL_95 * np.sqrt(correct * (count - correct) / count + square / 4) / (count + square)
-    return max(0.0, float(middle - reach)), min(1.0, float(middle + reach))
+    low, high = stats.binomtest(correct, count).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 @dataclass(frozen=True)
@@ -62,8 +61,6 @@ class Measurement:
 
 def cross_validate(task: Task, model: DomainAdapter, *, with_baseline: bool) -> Measurement | None:
     """Predict each labelled target row by a refit without its label. None if those rows look hand-picked."""
-    from scipy.stats import mannwhitneyu
-
     known, others = task.known, task.unlabelled
     truth = task.target.labels[known]
     folds = deal_folds(truth, _FOLDS)
@@ -78,7 +75,7 @@ def cross_validate(task: Task, model: DomainAdapter, *, with_baseline: bool) -> 
         if with_baseline:
             baseline[held] = rest.predict(rest.fit(SourceOnly())).codes[known[held]]
     # Rows chosen for being hard, or easy, get other confidences than the rest when their labels are hidden.
-    if len(others) and mannwhitneyu(confidence, predictions.confidence[others]).pvalue < 0.002:
+    if len(others) and stats.mannwhitneyu(confidence, predictions.confidence[others]).pvalue < 0.002:
         return None
     return Measurement.of(
         truth, predicted, baseline if with_baseline else None, len(task.classes), "cross-validation"

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from domainbridge.numerics.arrays import Array
-from domainbridge.prepare.names import quoted
-from domainbridge.workflow.columns import Leak
+from domainbridge.wording import quoted
+from domainbridge.workflow.leaks import Leak
 from domainbridge.workflow.measurement import Measurement
 from domainbridge.workflow.second_opinion import SecondOpinion
 

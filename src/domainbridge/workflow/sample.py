@@ -12,8 +12,9 @@ from domainbridge.methods.base import DomainAdapter
 from domainbridge.methods.domains import SOURCE, TARGET, Domain
 from domainbridge.methods.intake import Intake
 from domainbridge.numerics.arrays import Array, Rows
-from domainbridge.numerics.chunks import sample_indices, stack_rows, stratified_indices
+from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.maps import RowMap
+from domainbridge.numerics.selection import sample_indices, stratified_indices
 from domainbridge.prepare.recipe import Needs, fit_preparation
 from domainbridge.workflow.task import Task, read_rows
 

@@ -16,9 +16,9 @@ from domainbridge.methods.domains import Domain
 from domainbridge.methods.intake import select_rows
 from domainbridge.numerics.arrays import Array, softmax, to_numpy, unit_rows
 from domainbridge.numerics.calibration import fit_softmax
-from domainbridge.numerics.chunks import map_rows, sample_indices, stratified_indices
+from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.density_ratios import ratios_by_classifier
-from domainbridge.numerics.maps import chain
+from domainbridge.numerics.selection import sample_indices, stratified_indices
 from domainbridge.workflow.estimate import FORMULA, read_signs
 from domainbridge.workflow.problems import is_collapsed
 from domainbridge.workflow.sample import Sample, model_reader
@@ -160,9 +160,7 @@ def _mixval(trial: Trial) -> float:
     rows = read_rows(model.intake_, trial.task.target.rows, trial.target_rows[members])
     first, second = np.random.default_rng(0).integers(len(members), size=(2, _SCORED_ROWS))
     key, predicted = model._fitted_domain(int(ids[0])), trial.predicted[members]
-    mixed = map_rows(
-        chain(model.features_[key], model.heads_[key]), _MIX * rows[first] + (1 - _MIX) * rows[second]
-    )
+    mixed = map_rows(model._steps(key), _MIX * rows[first] + (1 - _MIX) * rows[second])
     kept, alike = mixed.argmax(axis=1) == predicted[first], predicted[first] == predicted[second]
     return float(np.mean([kept[group].mean() for group in (alike, ~alike) if group.any()]))
 

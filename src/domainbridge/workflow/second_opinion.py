@@ -9,9 +9,9 @@ from __future__ import annotations
 import numpy as np
 from scipy import linalg, sparse
 
-from domainbridge.numerics.arrays import Array, Rows, softmax, to_numpy
+from domainbridge.numerics.arrays import Array, Rows, indicators, softmax, to_numpy
 from domainbridge.numerics.calibration import fit_softmax
-from domainbridge.numerics.chunks import sample_indices
+from domainbridge.numerics.selection import sample_indices
 from domainbridge.prepare.recipe import NARROW, own_share
 from domainbridge.workflow.sample import Sample
 
@@ -79,10 +79,6 @@ class LeaveOneOut:
         return coefficients, goals - coefficients / self._diagonal
 
 
-def _indicators(labels: Array, n_classes: int) -> Array:
-    return (labels[:, None] == np.arange(n_classes)).astype(np.float32)
-
-
 def aligned_products(sample: Sample, pooled: Array | None = None) -> Array:
     """Inner products of the sample's rows, with each side centred and scaled on its own."""
     gram = inner_products(sample.scaled(sample.own_scales)) if pooled is None else pooled
@@ -108,7 +104,7 @@ class SecondOpinion:
         self._pooled = _kernel(_normalised(centred(products), sample.source.shape[1] > NARROW))
         weights = np.ones(rows.shape[0], np.float32)
         weights[n_source:n_labelled] = np.clip(n_source / max(n_labelled - n_source, 1), 1, _MOST_WEIGHT)
-        self._goals, kernels = _indicators(sample.labels, sample.n_classes), (self._pooled, aligned)
+        self._goals, kernels = indicators(sample.labels, sample.n_classes), (self._pooled, aligned)
         scores = np.array(
             [self._log_odds(kernel[:, :n_labelled], weights[:n_labelled]) for kernel in kernels]
         )
@@ -120,7 +116,7 @@ class SecondOpinion:
         surer = np.argmax([softmax(view[n_labelled:]).max(axis=1).sum() for view in scores])
         self._joint = LeaveOneOut(kernels[surer], weights)
         for _ in range(_ROUNDS):
-            chosen = _indicators(self.probabilities.argmax(axis=1), sample.n_classes)
+            chosen = indicators(self.probabilities.argmax(axis=1), sample.n_classes)
             self.probabilities = self._taught((chosen + self.probabilities) / 2)
 
     def _log_odds(self, kernel: Array, weights: Array) -> Array:
@@ -136,7 +132,7 @@ class SecondOpinion:
 
     def coherence(self, predicted: Array) -> Array:
         """How probable each prediction is, given the labels and the predictions for the other rows."""
-        return self._taught(_indicators(predicted, self.sample.n_classes))[
+        return self._taught(indicators(predicted, self.sample.n_classes))[
             np.arange(len(predicted)), predicted
         ]
 
@@ -150,5 +146,5 @@ class SecondOpinion:
         each = min(n_source, n_target, _ROWS_TO_TELL_APART)
         rows = np.concatenate([sample_indices(n_source, each), n_source + sample_indices(n_target, each)])
         sides = np.repeat([0, 1], each)
-        scores = LeaveOneOut(self._pooled[np.ix_(rows, rows)])(_indicators(sides, 2))[1]
+        scores = LeaveOneOut(self._pooled[np.ix_(rows, rows)])(indicators(sides, 2))[1]
         return max(0.5, float(np.mean(scores.argmax(axis=1) == sides))), len(rows)

@@ -10,18 +10,12 @@ import pandas as pd
 from sklearn.model_selection import BaseCrossValidator
 
 from domainbridge.errors import InputError
+from domainbridge.methods.arguments import as_domain_ids
 from domainbridge.methods.checks import COUNT, WHOLE
-from domainbridge.methods.domains import SOURCE, TARGET, as_domain_ids
+from domainbridge.methods.domains import SOURCE, TARGET
 from domainbridge.methods.labels import as_labels, is_unlabelled
 from domainbridge.numerics.arrays import Array
-
-
-def deal_folds(groups: Array, n_folds: int, seed: int = 0) -> Array:
-    """A fold for each row, with every group spread evenly over the folds."""
-    shuffled = np.random.default_rng(seed).permutation(len(groups))
-    folds = np.empty(len(groups), np.int64)
-    folds[shuffled[np.argsort(groups[shuffled], kind="stable")]] = np.arange(len(groups)) % n_folds
-    return folds
+from domainbridge.numerics.selection import deal_folds
 
 
 def find_unlabelled(y: Any, sample_domain: Any) -> tuple[Array, Array, Array]:

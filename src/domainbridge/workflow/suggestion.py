@@ -41,8 +41,7 @@ def suggest(
     """The unlabelled target rows whose labels should help the model most.
 
     Each resembles many doubtful rows that no label speaks for yet; with two classes, they mirror the
-    target as a whole. They are no random
-    sample, so accuracy on them says nothing about the rest.
+    target as a whole. They are no random sample, so accuracy on them says nothing about the rest.
 
     Parameters
     ----------

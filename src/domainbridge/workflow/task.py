@@ -11,13 +11,14 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from domainbridge.errors import InputError
+from domainbridge.methods.arguments import as_domain_ids, map_domains, split_domains
 from domainbridge.methods.base import DomainAdapter
-from domainbridge.methods.domains import SOURCE, TARGET, Domain, as_domain_ids, split_domains
+from domainbridge.methods.domains import SOURCE, TARGET, Domain
 from domainbridge.methods.intake import Intake, as_table, count_rows, is_frame, select_rows
 from domainbridge.methods.labels import UNLABELLED, as_labels, encode_labels, is_unlabelled
 from domainbridge.numerics.arrays import Array, Rows, namespace, to_numpy
-from domainbridge.numerics.chunks import gather_rows, map_rows, stack_rows
-from domainbridge.numerics.maps import IDENTITY, chain
+from domainbridge.numerics.chunks import map_rows
+from domainbridge.numerics.selection import gather_rows
 
 
 def read_rows(intake: Intake, table: Any, indices: Array) -> Rows:
@@ -138,18 +139,16 @@ class Task:
 
     def features(self, model: DomainAdapter, side: Domain, indices: Array, *, classify: bool = False) -> Rows:
         """What the model's classifier sees of some rows or, with `classify`, its probabilities for them."""
-        rows = read_rows(model.source_intake_ if side.id >= 0 else model.intake_, side.rows, indices)
-        ids = self.ids_of(side)[indices]
         stand_in = next(key for key in model.features_ if (key < 0) == (side.id < 0))
-        groups, parts = {int(key): np.flatnonzero(ids == key) for key in np.unique(ids)}, []
-        for asked, members in groups.items():
-            key = asked if asked in model.features_ else stand_in
-            parts.append(
-                map_rows(
-                    chain(model.features_[key], model.heads_[key] if classify else IDENTITY), rows[members]
-                )
+
+        def run(rows: Rows, asked: int) -> Rows:
+            return map_rows(
+                model._steps(asked if asked in model.features_ else stand_in, classify=classify), rows
             )
-        return stack_rows(parts)[np.argsort(np.concatenate(list(groups.values())))]
+
+        return map_domains(
+            run, read_rows(model._intake(side.id), side.rows, indices), self.ids_of(side)[indices]
+        )
 
     def read_key(self, answer_key: Any) -> tuple[Array, Array] | None:
         """The target rows that a key scores, and their class numbers (-1: no class of the model)."""

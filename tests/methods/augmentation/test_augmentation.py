@@ -62,7 +62,7 @@ def test_axes_equal_the_svd_of_separate_ridge_regressions(width, store):
     rng = np.random.default_rng(0)
     rows, outcomes = rng.poisson(0.5, (50, width)).astype(float), rng.integers(2, size=(50, 8)).astype(float)
     weights = np.column_stack([Ridge(2.0).fit(rows, outcome).coef_ for outcome in outcomes.T])
-    axes = correspondence_axes(store(rows), outcomes, ridge=2.0, count=3)
+    axes = correspondence_axes(store(rows), outcomes, ridge=2.0, n_components=3)
     assert_allclose(np.abs(axes.T @ np.linalg.svd(weights)[0][:, :3]), np.eye(3), atol=1e-8)
 
 

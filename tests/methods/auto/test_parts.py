@@ -6,9 +6,10 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 from sklearn.linear_model import Ridge
 
-from domainbridge.methods.auto.learner import Learner, Lesson, indicators
+from domainbridge.methods.auto.learner import Learner, Lesson
 from domainbridge.methods.auto.shares import bias_toward, moved_share
 from domainbridge.methods.auto.voter import Drift
+from domainbridge.numerics.arrays import indicators
 
 
 def test_held_out_scores_are_those_of_a_refit_without_the_row():

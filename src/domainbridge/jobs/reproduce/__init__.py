@@ -10,8 +10,9 @@ from pathlib import Path
 import pandas as pd
 
 from domainbridge.errors import InputError
-from domainbridge.io.atomic import atomic_path
+from domainbridge.io.atomic import atomic_path, make_folder
 from domainbridge.io.datasets import load_data_sets
+from domainbridge.jobs.options import check_jobs
 from domainbridge.jobs.reproduce import crodomsc, rlcsl
 from domainbridge.jobs.reproduce.protocols import spam_splits
 from domainbridge.jobs.reproduce.results import Comparison, Findings
@@ -60,25 +61,13 @@ def reproduce_paper(
     """
     if (name := paper.casefold()) not in _PAPERS:
         raise InputError(f"There is no paper {paper!r}. Choose {' or '.join(_PAPERS)}.")
-    if n_jobs < 1 and n_jobs != -1:
-        raise InputError(f"The number of jobs must be 1 or more, or -1 for one a core; got {n_jobs}.")
+    check_jobs(n_jobs)
     title, needs, run = _PAPERS[name]
     data_sets = load_data_sets(needs, data, progress)
-    folder = _writable_folder(Path(output))
+    folder = make_folder(output)
     findings = run(data_sets, Runner(n_jobs, progress))
     progress("Writing")
     return Reproduction(findings.tables, findings.notes, _write(findings, title, folder / name))
-
-
-def _writable_folder(folder: Path) -> Path:
-    """Made before the work, so that a bad path costs no minutes."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Name another.") from error
-    if not os.access(folder, os.W_OK):
-        raise InputError(f"Cannot write in {folder}: permission denied. Name another folder.")
-    return folder
 
 
 def _write(findings: Findings, title: str, stem: Path) -> list[Path]:

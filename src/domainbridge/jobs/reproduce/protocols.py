@@ -88,7 +88,7 @@ def inbox_splits(inboxes: Mapping[str, Labelled], n_splits: int = 40, seed: int 
 
 
 def spam_splits(
-    data: str | os.PathLike[str] | None = None, *, n_splits: int = 40, seed: int = 0
+    data: str | os.PathLike[str] | None = None, *, n_splits: int = 40, random_state: int = 0
 ) -> Iterator[Split]:
     """The spam protocol of the CroDomSc paper, on the 15 inboxes of the ECML-PKDD 2006 challenge, task B.
 
@@ -100,7 +100,7 @@ def spam_splits(
 
     `data` is a folder that holds the files; without it they are downloaded once.
     """
-    return inbox_splits(load_data_sets(["spam"], data)["spam"], n_splits, seed)
+    return inbox_splits(load_data_sets(["spam"], data)["spam"], n_splits, random_state)
 
 
 def image_splits(domains: DataSet, n_splits: int = 10, seed: int = 0) -> Iterator[Split]:

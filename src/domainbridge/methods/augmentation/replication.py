@@ -54,6 +54,7 @@ class FeatureReplication(RepresentationAdapter):
     """
 
     _needs = Needs(takes_sparse=True)
+    _usual_classifier = "logistic"
 
     def __init__(
         self, *, classifier: Any = "auto", preprocess: str | None = "auto", target_labels: str = "auto"
@@ -61,9 +62,6 @@ class FeatureReplication(RepresentationAdapter):
         self.classifier = classifier
         self.preprocess = preprocess
         self.target_labels = target_labels
-
-    def _usual_classifier(self, domains: Domains) -> str:
-        return "logistic"
 
     def _represent(self, domains: Domains) -> RowMap | Mapping[int, RowMap]:
         if not domains.has_target:

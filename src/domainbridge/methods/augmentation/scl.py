@@ -13,11 +13,12 @@ from domainbridge.methods.checks import COUNT
 from domainbridge.methods.domains import Domains
 from domainbridge.methods.sampling import host_sample
 from domainbridge.numerics.arrays import Array, Rows, join_columns, squared_lengths, to_numpy
-from domainbridge.numerics.chunks import EXACT_ROWS, stack_rows
+from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.maps import IDENTITY, RowMap, centred_projection
 from domainbridge.numerics.moments import class_sums, mean_row, mean_squared_length
 from domainbridge.numerics.saveable import saveable
-from domainbridge.numerics.spectral import significant_eigh
+from domainbridge.numerics.selection import EXACT_ROWS
+from domainbridge.numerics.spectral import centred_products, significant_eigh
 from domainbridge.prepare.recipe import Needs
 
 _FREQUENT_ROWS = 5
@@ -53,21 +54,20 @@ def choose_pivots(present: Rows, labels: Array, n_source: int, n_classes: int, c
     return np.sort(candidates[np.argsort(-information.round(12), kind="stable")[:count]])
 
 
-def correspondence_axes(rows: Rows, outcomes: Array, *, ridge: float, count: int) -> Array:
+def correspondence_axes(rows: Rows, outcomes: Array, *, ridge: float, n_components: int) -> Array:
     """The leading left singular vectors of the ridge regression from centred `rows` to `outcomes`."""
     length, width = rows.shape
     mean, outcomes = mean_row(rows), outcomes - outcomes.mean(axis=0)
     if width <= length:
         scatter = to_numpy(rows.T @ rows) - length * np.outer(mean, mean)
         weights = linalg.solve(scatter + ridge * np.eye(width), rows.T @ outcomes, assume_a="pos")
-        values, vectors = significant_eigh(weights.T @ weights, count)
+        values, vectors = significant_eigh(weights.T @ weights, n_components)
         return weights @ (vectors / np.sqrt(values))
-    along_mean = rows @ mean
-    kernel = to_numpy(rows @ rows.T) - along_mean - along_mean[:, None] + mean @ mean
+    kernel = centred_products(rows, mean)
     kernel.flat[:: length + 1] += ridge
     # The weights are rows.T @ duals, which for a large vocabulary is too big to form.
     duals = linalg.solve(kernel, outcomes, assume_a="pos", overwrite_a=True)
-    values, vectors = significant_eigh(duals.T @ (outcomes - ridge * duals), count)
+    values, vectors = significant_eigh(duals.T @ (outcomes - ridge * duals), n_components)
     return rows.T @ (duals @ (vectors / np.sqrt(values)))
 
 
@@ -112,6 +112,7 @@ class SCL(RepresentationAdapter):
     _needs = Needs(takes_sparse=True)
     _rules: ClassVar = {"n_components": COUNT, "n_pivots": COUNT}
     _saved = ("n_pivots_",)
+    _usual_classifier = "logistic"
 
     def __init__(
         self,
@@ -132,9 +133,6 @@ class SCL(RepresentationAdapter):
         self.preprocess = preprocess
         self.target_labels = target_labels
 
-    def _usual_classifier(self, domains: Domains) -> str:
-        return "logistic"
-
     def _represent(self, domains: Domains) -> RowMap:
         sample = host_sample(domains, EXACT_ROWS // 2, self.random_state)
         rows = stack_rows([sample.source, sample.target]).astype(np.float64)
@@ -151,7 +149,7 @@ class SCL(RepresentationAdapter):
         others = np.setdiff1d(np.arange(width), pivots)
         ridge = self.ridge * (mean_squared_length(rows) or 1.0)
         found = correspondence_axes(
-            rows[:, others], to_numpy(present[:, pivots]), ridge=ridge, count=self.n_components
+            rows[:, others], to_numpy(present[:, pivots]), ridge=ridge, n_components=self.n_components
         )
         axes, mean = np.zeros((width, found.shape[1])), mean_row(rows)
         axes[others] = found

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import optimize
 
 from domainbridge.methods.auto.self_training import State
 from domainbridge.methods.auto.shares import bias_toward, counted_shares
 from domainbridge.methods.auto.unadapted import Unadapted
 from domainbridge.methods.auto.vote import Vote, spread
 from domainbridge.numerics.arrays import softmax
+from domainbridge.numerics.calibration import softmax_reaching
 from domainbridge.numerics.maps import Softmax
 
 #: With this many target labels, their held-out accuracy makes half of the expected accuracy.
@@ -34,16 +34,6 @@ def calibrate(vote: Vote, state: State, plain: Unadapted) -> Softmax:
     expected = np.clip(expected, 1.1 / logits.shape[1], 1 - 1 / (len(logits) + 20))
 
     unit = 1 / spread(logits - logits.mean(axis=1, keepdims=True))
-
-    def excess(power: float) -> float:
-        return float(softmax(unit * np.exp(power) * logits).max(axis=1).mean() - expected)
-
-    low, high = -4.0, 4.0
-    power = (
-        low
-        if excess(low) >= 0
-        else high
-        if excess(high) <= 0
-        else optimize.brentq(excess, low, high, xtol=1e-6)
+    return softmax_reaching(
+        lambda chances: chances.max(axis=1).mean() - expected, logits, unit / 55, unit * 55
     )
-    return Softmax(float(unit * np.exp(power)))

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg
 
 from domainbridge.methods.domains import Domains
-from domainbridge.numerics.arrays import Array
+from domainbridge.numerics.arrays import Array, indicators
 
 #: The least and the most that one target label weighs, in source rows.
 _LABEL_WEIGHTS = 2.0, 8.0
@@ -19,10 +19,6 @@ _EVEN_LABELS = 30
 
 def weighted_mean(rows: Array, weights: Array) -> Array:
     return weights @ rows / max(weights.sum(), np.float32(1e-12))
-
-
-def indicators(labels: Array, n_classes: int) -> Array:
-    return (labels[:, None] == np.arange(n_classes)).astype(np.float32)
 
 
 def correlation(first: Array, second: Array) -> float:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from domainbridge.methods.auto.encoding import Encoding
-from domainbridge.methods.auto.learner import Lesson, correlation, indicators
-from domainbridge.numerics.arrays import Array
+from domainbridge.methods.auto.learner import Lesson, correlation
+from domainbridge.numerics.arrays import Array, indicators
 
 _RIDGE = 2.0
 

@@ -9,7 +9,7 @@ import numpy as np
 from domainbridge.methods.auto.settings import Settings
 from domainbridge.methods.domains import Domain, Domains
 from domainbridge.numerics.arrays import Array, is_lazy
-from domainbridge.numerics.chunks import (
+from domainbridge.numerics.selection import (
     EXACT_ROWS,
     gather_rows,
     sample_indices,

@@ -11,9 +11,9 @@ from domainbridge.methods.auto.shares import bias_toward
 from domainbridge.methods.auto.vote import Scores, Vote
 from domainbridge.numerics.arrays import Array, softmax
 from domainbridge.numerics.calibration import fit_softmax
-from domainbridge.numerics.chunks import EXACT_ROWS, sample_indices
 from domainbridge.numerics.label_shift import fit_tilt, shares_by_em
 from domainbridge.numerics.maps import Linear, RowMap, Softmax, chain
+from domainbridge.numerics.selection import EXACT_ROWS, sample_indices
 
 #: The source's shares count as this many target rows a class, so that a few rows cannot empty a class.
 _PRIOR_ROWS = 2

@@ -9,17 +9,18 @@ import numpy as np
 from scipy import sparse
 
 from domainbridge.methods.auto.encoding import Encoding, Spread
-from domainbridge.methods.auto.learner import Lesson, indicators
+from domainbridge.methods.auto.learner import Lesson
 from domainbridge.methods.auto.maps import Sphere
 from domainbridge.methods.auto.settings import Settings, View
 from domainbridge.methods.domains import Domain
-from domainbridge.numerics.arrays import Array, squared_lengths, unit_rows
+from domainbridge.numerics.arrays import Array, indicators, squared_lengths, unit_rows
 from domainbridge.numerics.chunks import map_rows, stack_rows
 from domainbridge.numerics.maps import IDENTITY, Linear, RowMap, UnitRows, chain
 from domainbridge.numerics.range_finder import leading_span
 from domainbridge.numerics.ridge import conjugate_gradients
+from domainbridge.numerics.selection import deal_folds
 from domainbridge.prepare.recipe import own_share
-from domainbridge.prepare.statistics import column_statistics, filled_counts
+from domainbridge.prepare.statistics import column_statistics, filled_counts, rarity
 from domainbridge.prepare.steps import SignedRoot, Standardise, WeighColumns
 
 _VALUES: dict[str, RowMap] = {"raw": IDENTITY, "root": SignedRoot(), "shape": chain(SignedRoot(), UnitRows())}
@@ -84,9 +85,9 @@ class ViewMaker:
 
     def _words(self, view: View, weights: Weights) -> Encoding:
         rows = self.read.stacked
-        rarity = 1 + np.log((1 + rows.shape[0]) / (1 + filled_counts(rows))) * view.scaled
+        factors = rarity(filled_counts(rows), rows.shape[0]) ** view.scaled
         first = SignedRoot() if self.settings.takes_roots else IDENTITY
-        words = self.read.then(chain(first, WeighColumns(rarity), UnitRows())).single()
+        words = self.read.then(chain(first, WeighColumns(factors), UnitRows())).single()
         if not view.stable:
             return words
         return words.then(WeighColumns(np.sqrt(Spread.of(words, weights).stability(of_means=True))))
@@ -119,7 +120,7 @@ def _cross_fitted(encoding: Encoding, lesson: Lesson, spare: tuple[Domain, ...])
     A source row gets the scores of a fold that has not seen it, and any other row the folds' mean.
     """
     rows, goals, weights = encoding.source, lesson.source, lesson.source_weights
-    folds, count = np.argsort(np.argsort(goals.argmax(axis=1), kind="stable")) % _FOLDS, goals.shape[1]
+    folds, count = deal_folds(goals.argmax(axis=1), _FOLDS, seed=None), goals.shape[1]
     seen = np.repeat(folds[:, None] != np.arange(_FOLDS), count, axis=1) * weights[:, None]
     sources = [key for key in encoding.rows if key >= 0]
     ends = np.cumsum([encoding.rows[key].shape[0] for key in sources])[:-1]

@@ -29,9 +29,9 @@ class Drift:
     surprise: float
 
     @classmethod
-    def of(cls, source: Array, indicators: Array, target: Array) -> Drift:
-        counts = indicators.sum(axis=0)
-        sums, counts = (indicators.T @ source)[counts > 0], counts[counts > 0]
+    def of(cls, source: Array, members: Array, target: Array) -> Drift:
+        counts = members.sum(axis=0)
+        sums, counts = (members.T @ source)[counts > 0], counts[counts > 0]
         means, square = sums / counts[:, None], float(squared_lengths(source).mean())
         gap, directions = target.mean(axis=0) - means.mean(axis=0), (means - means.mean(axis=0)).T
         moves = np.linalg.lstsq(directions, gap, rcond=1e-4)[0]

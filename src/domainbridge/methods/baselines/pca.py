@@ -6,7 +6,8 @@ from typing import Any
 
 from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.domains import Domains
-from domainbridge.methods.spaces import Space, component_count
+from domainbridge.methods.parameters import component_count
+from domainbridge.methods.spaces import Space
 from domainbridge.numerics.maps import RowMap
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from domainbridge.methods.base import DomainAdapter, Solution
+from domainbridge.methods.base import ClassifierAdapter, Solution
 from domainbridge.methods.domains import Domains
 from domainbridge.methods.heads import fit_head
 from domainbridge.prepare.recipe import Needs
 
 
-class SourceOnly(DomainAdapter):
+class SourceOnly(ClassifierAdapter):
     """A plain classifier that learns nothing from the target's unlabelled rows.
 
     It is the figure that adaptation has to beat. Labelled target rows, if any, join the source's.
@@ -32,4 +32,4 @@ class SourceOnly(DomainAdapter):
         self.target_labels = target_labels
 
     def _solve(self, domains: Domains) -> Solution:
-        return Solution(fit_head("logistic" if self.classifier == "auto" else self.classifier, domains))
+        return Solution(fit_head(self._classifier(domains), domains))

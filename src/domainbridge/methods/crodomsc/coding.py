@@ -87,10 +87,8 @@ class LassoCodes:
 
     def __call__(self, correlations: Rows) -> Rows:
         gram, threshold = like(self.gram, correlations), self.sparsity / 2
-        if gram.shape != (correlations.shape[1],) * 2:
-            raise ValueError(
-                "the codebook and its Gram matrix differ in size"
-            )  # compiled code would not check
+        if gram.shape != (correlations.shape[1],) * 2:  # Compiled code would not check.
+            raise ValueError("the codebook and its Gram matrix differ in size")
         tol = max(1e-3 * self.sparsity, 1e-6)
         if on_host(correlations):
             from domainbridge.methods.crodomsc.sweeps import solve_alone

@@ -14,9 +14,10 @@ from domainbridge.methods.crodomsc.coupling import couple, domain_contrast
 from domainbridge.methods.crodomsc.solver import learn_codes, loaded_sums
 from domainbridge.methods.domains import Domains
 from domainbridge.numerics.arrays import Array, Rows, is_lazy, to_numpy
-from domainbridge.numerics.chunks import gather_rows, stack_rows, stratified_indices
+from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.maps import Linear, RowMap, chain
 from domainbridge.numerics.moments import mean_squared_length
+from domainbridge.numerics.selection import gather_rows, stratified_indices
 from domainbridge.prepare.recipe import Needs
 
 _USUAL_ATOMS = 128
@@ -67,13 +68,12 @@ class CroDomSc(RepresentationAdapter):
 
     _needs = Needs(takes_sparse=True)
     _rules: ClassVar = {
-        "sparsity": NON_NEGATIVE,
         "cohesion": NON_NEGATIVE,
-        "alignment": NON_NEGATIVE,
         "objective": one_of("repaired", "printed"),
         "plain_iter": WHOLE,
     }
     _saved = ("codebook_",)
+    _usual_classifier = "transductive_svm"
 
     def __init__(
         self,
@@ -104,9 +104,6 @@ class CroDomSc(RepresentationAdapter):
         self.preprocess = preprocess
         self.target_labels = target_labels
 
-    def _usual_classifier(self, domains: Domains) -> str:
-        return "transductive_svm"
-
     def _represent(self, domains: Domains) -> Mapping[int, RowMap]:
         sides = [_bounded(domains.source, domains.source_labels)]
         if domains.has_target:
@@ -126,7 +123,7 @@ class CroDomSc(RepresentationAdapter):
             learn_codes(
                 rows,
                 coupling,
-                size=size,
+                n_components=size,
                 sparsity=float(self.sparsity),
                 plain_iter=self.plain_iter,
                 max_iter=self.max_iter,

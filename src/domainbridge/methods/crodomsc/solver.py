@@ -20,10 +20,11 @@ from domainbridge.numerics.arrays import (
     to_numpy,
     unit_rows,
 )
-from domainbridge.numerics.chunks import WIDE, gather_rows, map_rows, sum_rows
+from domainbridge.numerics.chunks import WIDE, map_rows, sum_rows
 from domainbridge.numerics.iteration import CONVERGED, OUT_OF_ROUNDS, SolverResult
 from domainbridge.numerics.memory import require_memory
 from domainbridge.numerics.moments import mean_squared_length
+from domainbridge.numerics.selection import gather_rows
 from domainbridge.numerics.spectral import significant_eigh
 
 _ATOM_BLOCK = 16
@@ -39,15 +40,15 @@ class Coding:
     codes: Any
 
 
-def first_codebook(rows: Rows, size: int, seed: int) -> Array:
+def first_codebook(rows: Rows, n_components: int, seed: int) -> Array:
     """Different non-zero rows, at length one; random directions if there are too few."""
     rng = np.random.default_rng(seed)
     filled = np.flatnonzero(to_numpy(map_rows(squared_lengths, rows)))
-    drawn = unit_rows(to_numpy(gather_rows(rows, rng.permutation(filled)[: 2 * size])))
+    drawn = unit_rows(to_numpy(gather_rows(rows, rng.permutation(filled)[: 2 * n_components])))
     # Equal atoms would stay equal. One rounded projection tells rows apart.
     fingerprints = (drawn @ rng.standard_normal(drawn.shape[1])).round(6)
-    atoms = drawn[np.sort(np.unique(fingerprints, return_index=True)[1])[:size]]
-    spare = unit_rows(rng.standard_normal((size - len(atoms), drawn.shape[1])))
+    atoms = drawn[np.sort(np.unique(fingerprints, return_index=True)[1])[:n_components]]
+    spare = unit_rows(rng.standard_normal((n_components - len(atoms), drawn.shape[1])))
     return np.vstack([atoms, spare.astype(atoms.dtype)])
 
 
@@ -112,7 +113,7 @@ def learn_codes(
     rows: Rows,
     coupling: Coupling,
     *,
-    size: int,
+    n_components: int,
     sparsity: float,
     plain_iter: int,
     max_iter: int,
@@ -121,13 +122,15 @@ def learn_codes(
 ) -> SolverResult[Coding]:
     """The whole fit: a start, `plain_iter` uncoupled rounds, the descent, and codes settled on the last codebook."""
     count, width = rows.shape
-    require_memory(8 * size * (2 * count + 4 * width + 2 * size), f"CroDomSc with {size} atoms")
+    require_memory(
+        8 * n_components * (2 * count + 4 * width + 2 * n_components), f"CroDomSc with {n_components} atoms"
+    )
     if on_host(rows) and rows.size > _FULL_PRECISION_ENTRIES:
         rows = rows.astype(np.float32, copy=False)
     reduced, back = (
-        _row_space(rows) if on_host(rows) and size <= count <= min(WIDE, width // 2) else (rows, None)
+        _row_space(rows) if on_host(rows) and n_components <= count <= min(WIDE, width // 2) else (rows, None)
     )
-    coding = Coding(first_codebook(reduced, size, seed), like(np.zeros((count, size)), rows))
+    coding = Coding(first_codebook(reduced, n_components, seed), like(np.zeros((count, n_components)), rows))
     if plain_iter:
         plain = Coupling(0 * coupling.diagonal, coupling.loads, 0 * coupling.strengths, 0.0, 0.0)
         coding = solve_crodomsc(

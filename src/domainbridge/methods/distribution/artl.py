@@ -9,7 +9,7 @@ import numpy as np
 from domainbridge.methods.base import DomainAdapter, Solution
 from domainbridge.methods.domains import Domains
 from domainbridge.methods.heads import fit_head, held_out_softmax
-from domainbridge.methods.spaces import NORM_RULES, Space
+from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array, Rows
 from domainbridge.numerics.maps import Linear, RowMap, chain, fused
 from domainbridge.numerics.summaries import Summary, summarise
@@ -82,8 +82,6 @@ class ARTL(DomainAdapter):
         The kernel is taken to this many rows, drawn with this seed. With all rows it is exact.
     """
 
-    _rules = NORM_RULES
-
     def __init__(
         self,
         *,
@@ -110,9 +108,7 @@ class ARTL(DomainAdapter):
         self.target_labels = target_labels
 
     def _solve(self, domains: Domains) -> Solution:
-        space = Space.of(domains).with_norm_kernel(
-            self.kernel, self.gamma, self.n_landmarks, self.random_state
-        )
+        space = Space.of(domains).with_norm_kernel(self)
         regression = AdaptedRegression.of(
             space,
             ridge=self.ridge,

@@ -8,7 +8,8 @@ from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.checks import FLAG
 from domainbridge.methods.distribution.jda import solve_jda
 from domainbridge.methods.domains import Domains
-from domainbridge.methods.spaces import DUAL_RULES, Space, component_count
+from domainbridge.methods.parameters import DUAL_RULES, component_count
+from domainbridge.methods.spaces import Space
 from domainbridge.numerics.maps import RowMap
 
 
@@ -79,9 +80,7 @@ class BDA(RepresentationAdapter):
         self.target_labels = target_labels
 
     def _represent(self, domains: Domains) -> RowMap:
-        space = Space.of(domains).with_dual_kernel(
-            self.kernel, self.gamma, self.n_landmarks, self.random_state
-        )
+        space = Space.of(domains).with_dual_kernel(self)
         result = solve_jda(
             space,
             component_count(self.n_components, 100, domains),

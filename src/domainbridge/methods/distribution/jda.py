@@ -6,7 +6,8 @@ from typing import Any
 
 from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.domains import Domains
-from domainbridge.methods.spaces import DUAL_RULES, Space, component_count
+from domainbridge.methods.parameters import DUAL_RULES, component_count
+from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
 from domainbridge.numerics.iteration import SolverResult
@@ -15,13 +16,19 @@ from domainbridge.numerics.pseudo_labels import iterate_pseudo_labels
 
 
 def solve_jda(
-    space: Space, count: int, *, ridge: float, max_iter: int, balance: float = 0.5, by_shares: bool = False
+    space: Space,
+    n_components: int,
+    *,
+    ridge: float,
+    max_iter: int,
+    balance: float = 0.5,
+    by_shares: bool = False,
 ) -> SolverResult[Array]:
     """The projection that keeps variance while closing the overall gap and the gap within each class."""
     problem = Eigenproblem.of(scatter_factor(space.pooled.moments.scatter), ridge).diagonalised()
 
     def refit(labels: Array) -> Array:
-        return problem.leading(count, space.gaps(labels, balance, by_shares=by_shares), scale="length")
+        return problem.leading(n_components, space.gaps(labels, balance, by_shares=by_shares), scale="length")
 
     return iterate_pseudo_labels(
         refit,
@@ -93,9 +100,7 @@ class JDA(RepresentationAdapter):
         self.target_labels = target_labels
 
     def _represent(self, domains: Domains) -> RowMap:
-        space = Space.of(domains).with_dual_kernel(
-            self.kernel, self.gamma, self.n_landmarks, self.random_state
-        )
+        space = Space.of(domains).with_dual_kernel(self)
         count = component_count(self.n_components, 100, domains)
         return space.projection(
             self._record(solve_jda(space, count, ridge=self.ridge, max_iter=self.max_iter))

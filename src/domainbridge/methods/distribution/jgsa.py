@@ -10,7 +10,8 @@ from scipy import linalg
 from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.checks import POSITIVE
 from domainbridge.methods.domains import Domains
-from domainbridge.methods.spaces import NORM_RULES, Space, component_count, nearest_labels
+from domainbridge.methods.parameters import component_count
+from domainbridge.methods.spaces import Space, nearest_labels
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
 from domainbridge.numerics.gaps import overall_norm, paired_means
@@ -20,7 +21,13 @@ from domainbridge.numerics.pseudo_labels import iterate_pseudo_labels
 
 
 def solve_jgsa(
-    space: Space, count: int, *, label_weight: float, coupling: float, target_weight: float, max_iter: int
+    space: Space,
+    n_components: int,
+    *,
+    label_weight: float,
+    coupling: float,
+    target_weight: float,
+    max_iter: int,
 ) -> SolverResult[list[Array]]:
     """The source's projection and the target's."""
     source, n_classes = space.source, space.domains.n_classes
@@ -40,7 +47,7 @@ def solve_jgsa(
         left, right = paired_means(source, space.guessed(labels))
         gaps = np.vstack([left, -right]) / np.sqrt(norm)
         gaps[:, 0] *= np.sqrt(n_classes)
-        return np.vsplit(problem.leading(min(count, width), gaps, scale="cost"), 2)
+        return np.vsplit(problem.leading(min(n_components, width), gaps, scale="cost"), 2)
 
     def relabel(bases: list[Array], _: int) -> Array:
         sample = space.sample
@@ -87,7 +94,8 @@ class JGSA(RepresentationAdapter):
         The share of guessed target labels that changed in each round.
     """
 
-    _rules: ClassVar = {**NORM_RULES, "coupling": POSITIVE, "target_weight": POSITIVE}
+    _rules: ClassVar = {"coupling": POSITIVE, "target_weight": POSITIVE}
+    _usual_classifier = "nearest"
 
     def __init__(
         self,
@@ -119,9 +127,7 @@ class JGSA(RepresentationAdapter):
         self.target_labels = target_labels
 
     def _represent(self, domains: Domains) -> dict[int, RowMap]:
-        space = Space.of(domains).with_norm_kernel(
-            self.kernel, self.gamma, self.n_landmarks, self.random_state
-        )
+        space = Space.of(domains).with_norm_kernel(self)
         result = solve_jgsa(
             space,
             component_count(self.n_components, 30, domains),
@@ -131,6 +137,3 @@ class JGSA(RepresentationAdapter):
             max_iter=self.max_iter,
         )
         return domains.by_side(*map(space.projection, self._record(result)))
-
-    def _usual_classifier(self, domains: Domains) -> str:
-        return "nearest"

@@ -10,8 +10,7 @@ from domainbridge.methods.base import DomainAdapter, Solution
 from domainbridge.methods.checks import FRACTION, one_of
 from domainbridge.methods.distribution.artl import AdaptedRegression
 from domainbridge.methods.domains import Domains
-from domainbridge.methods.heads import neighbour_rule
-from domainbridge.methods.spaces import NORM_RULES, Space, nearest_labels
+from domainbridge.methods.spaces import Space, nearest_labels
 from domainbridge.methods.subspace.gfk import solve_gfk
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.iteration import SolverResult
@@ -93,7 +92,7 @@ class MEDA(DomainAdapter):
         The share of guessed target labels that changed in each round.
     """
 
-    _rules: ClassVar = {**NORM_RULES, "balance": FRACTION | one_of("auto")}
+    _rules: ClassVar = {"balance": FRACTION | one_of("auto")}
 
     def __init__(
         self,
@@ -128,8 +127,8 @@ class MEDA(DomainAdapter):
 
     def _solve(self, domains: Domains) -> Solution:
         manifold = solve_gfk(domains, self.n_components)
-        space = Space.of(domains.mapped(manifold), by_angle=neighbour_rule(domains) == "cosine")
-        space = space.with_norm_kernel(self.kernel, self.gamma, self.n_landmarks, self.random_state)
+        space = Space.of(domains.mapped(manifold), by_angle=domains.by_angle)
+        space = space.with_norm_kernel(self)
         regression = AdaptedRegression.of(
             space,
             ridge=self.ridge,

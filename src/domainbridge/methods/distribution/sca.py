@@ -8,13 +8,16 @@ import numpy as np
 
 from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.domains import Domains
-from domainbridge.methods.spaces import NORM_RULES, Space, component_count
+from domainbridge.methods.parameters import component_count
+from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
 from domainbridge.numerics.maps import RowMap
 
 
-def solve_sca(space: Space, count: int, *, label_weight: float, alignment: float, ridge: float) -> Array:
+def solve_sca(
+    space: Space, n_components: int, *, label_weight: float, alignment: float, ridge: float
+) -> Array:
     pooled, labelled = space.pooled.moments, space.labelled
     gain = np.hstack(
         [
@@ -28,7 +31,7 @@ def solve_sca(space: Space, count: int, *, label_weight: float, alignment: float
     cost = ridge * (np.trace(pooled.covariance) / width or 1.0) * np.eye(width)
     if label_weight:
         cost += labelled.within_scatter / labelled.moments.count
-    return Eigenproblem.of(gain, cost).leading(count, gaps, scale="cost")
+    return Eigenproblem.of(gain, cost).leading(n_components, gaps, scale="cost")
 
 
 class SCA(RepresentationAdapter):
@@ -58,8 +61,6 @@ class SCA(RepresentationAdapter):
         The kernel is taken to this many rows, drawn with this seed. With all rows it is exact.
     """
 
-    _rules = NORM_RULES
-
     def __init__(
         self,
         n_components: int | str = "auto",
@@ -88,9 +89,7 @@ class SCA(RepresentationAdapter):
         self.target_labels = target_labels
 
     def _represent(self, domains: Domains) -> RowMap:
-        space = Space.of(domains).with_norm_kernel(
-            self.kernel, self.gamma, self.n_landmarks, self.random_state
-        )
+        space = Space.of(domains).with_norm_kernel(self)
         count = component_count(self.n_components, 20, domains)
         return space.projection(
             solve_sca(

@@ -8,7 +8,8 @@ import numpy as np
 
 from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.domains import Domains
-from domainbridge.methods.spaces import DUAL_RULES, Space, component_count
+from domainbridge.methods.parameters import DUAL_RULES, component_count
+from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
 from domainbridge.numerics.gaps import mean_gaps, overall_norm
@@ -17,7 +18,13 @@ from domainbridge.numerics.maps import RowMap
 
 
 def solve_sstca(
-    space: Space, count: int, *, label_weight: float, smoothness: float, n_neighbours: int, ridge: float
+    space: Space,
+    n_components: int,
+    *,
+    label_weight: float,
+    smoothness: float,
+    n_neighbours: int,
+    ridge: float,
 ) -> Array:
     pooled = space.pooled
     gain = np.hstack(
@@ -33,7 +40,9 @@ def solve_sstca(
         # Scaled as the gap is, so that the two keep the paper's ratio.
         weight = smoothness / space.row_count**2 / overall_norm(space.source, space.target)
         cost = weight * rough + ridge * np.eye(len(rough))
-    return Eigenproblem.of(gain, cost).leading(count, mean_gaps(space.source, space.target), scale="length")
+    return Eigenproblem.of(gain, cost).leading(
+        n_components, mean_gaps(space.source, space.target), scale="length"
+    )
 
 
 class SSTCA(RepresentationAdapter):
@@ -97,9 +106,7 @@ class SSTCA(RepresentationAdapter):
         self.target_labels = target_labels
 
     def _represent(self, domains: Domains) -> RowMap:
-        space = Space.of(domains).with_dual_kernel(
-            self.kernel, self.gamma, self.n_landmarks, self.random_state
-        )
+        space = Space.of(domains).with_dual_kernel(self)
         basis = solve_sstca(
             space,
             component_count(self.n_components, 30, domains),

@@ -6,16 +6,17 @@ from typing import Any
 
 from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.domains import Domains
-from domainbridge.methods.spaces import DUAL_RULES, Space, component_count
+from domainbridge.methods.parameters import DUAL_RULES, component_count
+from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
 from domainbridge.numerics.gaps import mean_gaps
 from domainbridge.numerics.maps import RowMap
 
 
-def solve_tca(space: Space, count: int, ridge: float) -> Array:
+def solve_tca(space: Space, n_components: int, ridge: float) -> Array:
     problem = Eigenproblem.of(scatter_factor(space.pooled.moments.scatter), ridge)
-    return problem.leading(count, mean_gaps(space.source, space.target), scale="length")
+    return problem.leading(n_components, mean_gaps(space.source, space.target), scale="length")
 
 
 class TCA(RepresentationAdapter):
@@ -70,9 +71,7 @@ class TCA(RepresentationAdapter):
         self.target_labels = target_labels
 
     def _represent(self, domains: Domains) -> RowMap:
-        space = Space.of(domains).with_dual_kernel(
-            self.kernel, self.gamma, self.n_landmarks, self.random_state
-        )
+        space = Space.of(domains).with_dual_kernel(self)
         return space.projection(
             solve_tca(space, component_count(self.n_components, 100, domains), self.ridge)
         )

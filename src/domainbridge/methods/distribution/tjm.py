@@ -9,14 +9,15 @@ import numpy as np
 from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.checks import COUNT, one_of
 from domainbridge.methods.domains import Domains
-from domainbridge.methods.spaces import NORM_RULES, Space, component_count
+from domainbridge.methods.parameters import component_count
+from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
-from domainbridge.numerics.chunks import EXACT_ROWS
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
 from domainbridge.numerics.gaps import mean_gaps
 from domainbridge.numerics.iteration import CONVERGED, OUT_OF_ROUNDS, SolverResult
 from domainbridge.numerics.kernels import landmark_indices
 from domainbridge.numerics.maps import RowMap
+from domainbridge.numerics.selection import EXACT_ROWS
 
 _GAUSSIAN_LANDMARKS = 500
 
@@ -24,7 +25,7 @@ _GAUSSIAN_LANDMARKS = 500
 def solve_tjm(
     factor: Array,
     gaps: Array,
-    count: int,
+    n_components: int,
     *,
     source_landmarks: int,
     rows_each: float,
@@ -35,7 +36,7 @@ def solve_tjm(
     """Coefficients for the landmarks, the source's first, of which each stands for `rows_each` rows."""
     weights, sizes, history = np.ones(len(factor)), np.zeros(source_landmarks), []
     for _ in range(max_iter):
-        basis = Eigenproblem.of(factor, ridge * weights).leading(count, gaps, scale="length")
+        basis = Eigenproblem.of(factor, ridge * weights).leading(n_components, gaps, scale="length")
         previous, sizes = sizes, np.linalg.norm(basis[:source_landmarks], axis=1)
         history.append(float(np.linalg.norm(sizes - previous) / np.sqrt(basis.shape[1])))
         if history[-1] <= tol:
@@ -76,7 +77,7 @@ class TJM(RepresentationAdapter):
         That change in each round.
     """
 
-    _rules: ClassVar = {**NORM_RULES, "n_landmarks": COUNT | one_of("auto")}
+    _rules: ClassVar = {"n_landmarks": COUNT | one_of("auto")}
 
     def __init__(
         self,

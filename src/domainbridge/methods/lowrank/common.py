@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.domains import Domains
-from domainbridge.methods.heads import neighbour_rule
 from domainbridge.methods.sampling import host_sample
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
@@ -37,6 +38,7 @@ def spanning_atoms(rows: Array) -> Array:
 class DiscriminantAdapter(RepresentationAdapter):
     """Base class of the methods that give about one feature a class."""
 
-    def _usual_classifier(self, domains: Domains) -> str:
+    def _classifier(self, domains: Domains) -> Any:
         # Two classes lie on one line, where an angle says nothing and the nearest row is mostly noise.
-        return neighbour_rule(domains) if domains.n_classes > 2 else "logistic"
+        on_a_line = self.classifier == "auto" and domains.n_classes == 2
+        return "logistic" if on_a_line else super()._classifier(domains)

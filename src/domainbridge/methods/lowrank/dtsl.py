@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
-from scipy import linalg
 
-from domainbridge.methods.checks import NON_NEGATIVE
 from domainbridge.methods.domains import Domains
 from domainbridge.methods.lowrank.common import DiscriminantAdapter
 from domainbridge.methods.sampling import host_sample
@@ -17,8 +15,9 @@ from domainbridge.numerics.admm import least_coefficients, run_admm
 from domainbridge.numerics.arrays import Array, Rows, like, namespace, one_hot
 from domainbridge.numerics.chunks import sum_rows
 from domainbridge.numerics.maps import Linear, RowMap, chain
-from domainbridge.numerics.moments import moments
+from domainbridge.numerics.moments import weighed
 from domainbridge.numerics.proximal import soft_threshold, threshold_singular_values
+from domainbridge.numerics.summaries import moments
 
 _GROWTH = 1.01
 # Z has an entry for each pair of rows, and its l1 norm allows no smaller dictionary.
@@ -31,8 +30,7 @@ class RelaxedRegression:
     def __init__(
         self, rows: Rows, labels: Array, weights: Array | None, n_classes: int, ridge: float
     ) -> None:
-        self.rows, self.labels, self.n_classes = rows, labels, n_classes
-        self.weights = np.ones(len(labels)) if weights is None else weights
+        self.rows, self.labels, self.weights, self.n_classes = rows, labels, weights, n_classes
         self.system = moments(rows, weights).gram + ridge * np.eye(rows.shape[1])
 
     def right_side(self, projection: Array) -> Array:
@@ -40,10 +38,10 @@ class RelaxedRegression:
         n_classes = self.n_classes
 
         def product(chunk: Rows, labels: Any, weights: Any) -> Any:
-            indicators = one_hot(labels, n_classes, chunk)
-            signs = 2 * indicators - 1
-            slack = namespace(chunk).clip(signs * (chunk @ like(projection, chunk) - indicators), 0.0, None)
-            return chunk.T @ ((indicators + signs * slack) * weights[:, None])
+            members = one_hot(labels, n_classes, chunk)
+            signs = 2 * members - 1
+            slack = namespace(chunk).clip(signs * (chunk @ like(projection, chunk) - members), 0.0, None)
+            return chunk.T @ weighed(members + signs * slack, weights)
 
         return sum_rows(product, self.rows, self.labels, self.weights)
 
@@ -69,7 +67,7 @@ class DTSLProblem:
         rest = self.target - self.coefficients @ self.atoms
         system = self.regression.system + penalty / 2 * (rest.T @ rest)
         right = self.regression.right_side(self.projection) + penalty / 2 * (rest.T @ (self.errors - of_rows))
-        self.projection = linalg.lu_solve(linalg.lu_factor(system, overwrite_a=True), right)
+        self.projection = np.linalg.solve(system, right)
         atoms, rows = (Linear(self.projection)(each) for each in (self.atoms, self.target))
         self.errors = soft_threshold(rows - self.coefficients @ atoms + of_rows, self.noise / penalty)
         prior = (self.low - of_low + self.thin - of_thin) / 2
@@ -114,8 +112,6 @@ class DTSL(DiscriminantAdapter):
     >>> DTSL().fit(X, y, X_target=[[3, 4], [12, 11]]).predict([[3, 4], [12, 11]]).tolist()
     ['low', 'high']
     """
-
-    _rules: ClassVar = {"sparsity": NON_NEGATIVE, "noise": NON_NEGATIVE}
 
     def __init__(
         self,

@@ -12,10 +12,8 @@ from domainbridge.methods.domains import Domains
 from domainbridge.methods.lowrank.common import DiscriminantAdapter
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
-from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.iteration import CONVERGED, OUT_OF_ROUNDS, SolverResult
 from domainbridge.numerics.maps import RowMap, centred_projection, chain
-from domainbridge.numerics.moments import class_sums, moments
 
 
 def class_embedding(counts: Array) -> Array:
@@ -32,7 +30,7 @@ def solve_fssl(
     scales, history = np.ones((len(scatter), 1)), [np.inf]
     for _ in range(max_iter):
         system = scales * scatter * scales.T + sparsity * np.eye(len(scatter))
-        projection = scales * linalg.lu_solve(linalg.lu_factor(system, overwrite_a=True), scales * right)
+        projection = scales * np.linalg.solve(system, scales * right)
         lengths = np.linalg.norm(projection, axis=1, keepdims=True)
         loss = right.shape[1] + np.vdot(projection, scatter @ projection - 2 * right)
         history.append(float(loss + sparsity * lengths.sum()))
@@ -98,10 +96,8 @@ class FSSL(DiscriminantAdapter):
 
     def _represent(self, domains: Domains) -> RowMap:
         scale = Space.of(domains).scaling
-        rows = map_rows(scale, domains.labelled)
-        total = moments(rows, domains.weights)
-        counts, sums = class_sums(rows, domains.labels, domains.n_classes, domains.weights)
-        right = (sums - np.outer(counts, total.mean)).T @ class_embedding(counts)
+        labelled = domains.summary(scale)
+        total, right = labelled.moments, labelled.label_products @ class_embedding(labelled.class_counts)
         projection = self._record(
             solve_fssl(total.scatter, right, sparsity=self.sparsity, max_iter=self.max_iter, tol=self.tol)
         )

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
-from domainbridge.methods.checks import NON_NEGATIVE
 from domainbridge.methods.domains import Domains
 from domainbridge.methods.lowrank.common import DiscriminantAdapter, principal_sample, spanning_atoms
 from domainbridge.numerics.admm import LowRankReconstruction, run_admm
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.maps import Linear, RowMap, chain
-from domainbridge.numerics.moments import class_scatters
 from domainbridge.numerics.spectral import descending_eigh, matrix_power, polar
 
 _GROWTH = 1.2
@@ -23,10 +21,10 @@ class LTSLProblem(LowRankReconstruction):
     """``min tr(P' cost P) + low_rank |Z|_* + noise |E|_21`` subject to ``target P = Z source P + E``, ``P'P = I``."""
 
     def __init__(
-        self, source: Array, target: Array, cost: Array, size: int, *, low_rank: float, noise: float
+        self, source: Array, target: Array, cost: Array, n_components: int, *, low_rank: float, noise: float
     ) -> None:
         self.atoms, self.target, self.cost = spanning_atoms(source), target, cost
-        self.basis = descending_eigh(-cost, size)[1]
+        self.basis = descending_eigh(-cost, n_components)[1]
         super().__init__(target @ self.basis, self.atoms, low_rank=low_rank, noise=noise)
 
     def step(self, penalty: float) -> tuple[Array, Array]:
@@ -78,8 +76,6 @@ class LTSL(DiscriminantAdapter):
     ['low', 'high']
     """
 
-    _rules: ClassVar = {"low_rank": NON_NEGATIVE, "noise": NON_NEGATIVE}
-
     def __init__(
         self,
         n_components: int | str = "auto",
@@ -105,7 +101,8 @@ class LTSL(DiscriminantAdapter):
 
     def _represent(self, domains: Domains) -> RowMap:
         reduce, sample = principal_sample(domains, self.random_state)
-        between, within = class_scatters(sample.labelled, sample.labels, sample.n_classes, sample.weights)
+        labelled = sample.summary()
+        between, within = labelled.between_scatter, labelled.within_scatter
         floor = (np.trace(between + within) / len(within) or 1.0) * np.eye(len(within))
         whiten = matrix_power(between + within + floor, -0.5)
         problem = LTSLProblem(

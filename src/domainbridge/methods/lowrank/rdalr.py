@@ -109,6 +109,5 @@ class RDALR(RepresentationAdapter):
                 "poor; raise noise, or give more target rows",
                 stacklevel=4,
             )
-        classifier = self._usual_classifier(domains) if self.classifier == "auto" else self.classifier
-        head = fit_head(classifier, with_source(sample, problem.rotated - problem.errors))
+        head = fit_head(self._classifier(domains), with_source(sample, problem.rotated - problem.errors))
         return Solution(head, domains.by_side(chain(reduce, Linear(problem.rotation)), reduce))

@@ -8,16 +8,16 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.checks import COUNT, NON_NEGATIVE, one_of
+from domainbridge.methods.checks import COUNT, one_of
 from domainbridge.methods.domains import Domains
 from domainbridge.methods.lowrank.common import WORKING_WIDTH, principal_sample
 from domainbridge.numerics.arrays import Array
-from domainbridge.numerics.chunks import sample_rows
 from domainbridge.numerics.iteration import CONVERGED, OUT_OF_ROUNDS, SolverResult
 from domainbridge.numerics.kernels import GaussianKernel, median_gamma
 from domainbridge.numerics.maps import Linear, RowMap, chain
-from domainbridge.numerics.moments import class_scatters, moments
+from domainbridge.numerics.selection import sample_rows
 from domainbridge.numerics.spectral import descending_eigh, polar
+from domainbridge.numerics.summaries import moments
 
 #: From a basis to a value and its gradient.
 Loss: TypeAlias = Callable[[Array], tuple[float, Array]]
@@ -127,7 +127,7 @@ class TSL(RepresentationAdapter):
     ['low', 'high']
     """
 
-    _rules: ClassVar = {"n_components": COUNT, "subspace": one_of("pca", "lda"), "alignment": NON_NEGATIVE}
+    _rules: ClassVar = {"n_components": COUNT, "subspace": one_of("pca", "lda")}
 
     def __init__(
         self,
@@ -160,7 +160,8 @@ class TSL(RepresentationAdapter):
             kept = (moments(sample.source) + moments(sample.target)).covariance
             loss = lost_variance(kept)
         else:
-            between, within = class_scatters(sample.labelled, sample.labels, sample.n_classes, sample.weights)
+            labelled = sample.summary()
+            between, within = labelled.between_scatter, labelled.within_scatter
             loss = within_share(within, between + within)
             kept = between - np.trace(between) / (np.trace(within) or 1.0) * within
         start = descending_eigh(kept, self.n_components)[1]

@@ -71,8 +71,6 @@ class RLCSL(RepresentationAdapter):
 
     _needs = Needs(takes_sparse=True)
     _rules: ClassVar = {
-        "low_rank": NON_NEGATIVE,
-        "sparsity": NON_NEGATIVE,
         "noise": NON_NEGATIVE | one_of(None),
         "group_norm": one_of("rows", "columns", "frobenius"),
         "projections": one_of("shared", "separate"),
@@ -143,7 +141,12 @@ class RLCSL(RepresentationAdapter):
         if size > width:
             raise InputError(f"n_components={size} is more than the {width} columns in use")
         problem = SubspaceProblem(
-            domains.labelled, domains.labels, domains.weights, domains.target, size=size, ridge=self.ridge
+            domains.labelled,
+            domains.labels,
+            domains.weights,
+            domains.target,
+            n_components=size,
+            ridge=self.ridge,
         )
         penalty = Penalty(self.low_rank, self.sparsity, self.noise, self.group_norm)
         point = self._record(

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from domainbridge.numerics.arrays import Array, Rows, is_lazy, like, namespace, one_hot, to_numpy
+from domainbridge.numerics.arrays import Array, Rows, indicators, is_lazy, like, namespace, to_numpy
 from domainbridge.numerics.chunks import map_rows, sum_rows
 from domainbridge.numerics.maps import Linear
 from domainbridge.numerics.memory import require_memory
@@ -79,25 +79,34 @@ class SubspaceProblem:
     """The data, and the steps that depend on it."""
 
     def __init__(
-        self, source: Rows, labels: Array, weights: Array | None, target: Rows, *, size: int, ridge: float
+        self,
+        source: Rows,
+        labels: Array,
+        weights: Array | None,
+        target: Rows,
+        *,
+        n_components: int,
+        ridge: float,
     ) -> None:
         self.source, self.target, self.ridge = Table(source), Table(target), float(ridge)
         self.xp, thin = self.source.xp, self.source.thin
         n_classes = int(labels.max()) + 1
         if self.xp is np:
-            entries = (len(labels) + sum(target.shape)) * max(size, n_classes)
-            require_memory(_THIN_COPIES * 8 * entries + 8 * size**3, f"RLCSL with {size} components")
+            entries = (len(labels) + sum(target.shape)) * max(n_components, n_classes)
+            require_memory(
+                _THIN_COPIES * 8 * entries + 8 * n_components**3, f"RLCSL with {n_components} components"
+            )
         self.weights = thin((np.ones(len(labels)) if weights is None else weights)[:, None])
-        self.weighted_labels = self.weights * thin(one_hot(labels, n_classes, np.zeros(0)))
+        self.weighted_labels = self.weights * thin(indicators(labels, n_classes, np.float64))
         self.label_energy = float(self.xp.sum(self.weights))
-        self._fit_preconditioner(min(max(16, size), source.shape[1]))
+        self._fit_preconditioner(min(max(16, n_components), source.shape[1]))
 
         # The span of the ridge solution is optimal until the reconstruction terms act.
         ridge_solution = fit_ridge(source, labels, n_classes, ridge, weights=weights, intercept=False).matrix
         Q = np.linalg.svd(ridge_solution, full_matrices=False)[0]
-        if size > Q.shape[1]:
+        if n_components > Q.shape[1]:
             Q = np.linalg.qr(np.hstack([Q, to_numpy(self.axes)]))[0]
-        Q = thin(np.ascontiguousarray(Q[:, :size]))
+        Q = thin(np.ascontiguousarray(Q[:, :n_components]))
         self.start = self._subspace(Q, self.source.times(Q), self.target.times(Q))
 
     def _fit_preconditioner(self, count: int) -> None:

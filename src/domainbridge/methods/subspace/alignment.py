@@ -6,7 +6,7 @@ from typing import Any
 
 from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.domains import Domains
-from domainbridge.methods.spaces import component_count
+from domainbridge.methods.parameters import component_count
 from domainbridge.methods.subspace.axes import completed, trusted_centres
 from domainbridge.numerics.maps import RowMap, centred_projection
 from domainbridge.numerics.spectral import principal_axes

@@ -14,9 +14,8 @@ from domainbridge.methods.heads import ridge_head_after
 from domainbridge.methods.subspace.axes import trusted_centres
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.maps import IDENTITY, Linear, RowMap
-from domainbridge.numerics.moments import Moments
 from domainbridge.numerics.spectral import matrix_power
-from domainbridge.numerics.summaries import summarise
+from domainbridge.numerics.summaries import Moments, summarise
 
 
 def solve_coral(domains: Domains, each: list[Moments], ridge: float, *, cautious: bool) -> dict[int, RowMap]:
@@ -61,6 +60,8 @@ class CORAL(RepresentationAdapter):
         "auto" is "ridge", which never gathers the rows. The paper uses a linear SVM, "svm".
     """
 
+    _usual_classifier = "ridge"
+
     def __init__(
         self,
         *,
@@ -78,8 +79,7 @@ class CORAL(RepresentationAdapter):
         each = [summarise(domain.rows, domain.labels, domains.n_classes) for domain in domains.each]
         moments = [summary.moments for summary in each]
         maps = solve_coral(domains, moments, self.ridge, cautious=self.preprocess is not None)
-        classifier = "ridge" if self.classifier == "auto" else self.classifier
-        if classifier == "ridge" and len(domains.sources) == 1 and not len(domains.known):
+        if self._classifier(domains) == "ridge" and len(domains.sources) == 1 and not len(domains.known):
             step = cast(Linear, maps[domains.sources[0].id])
             return Solution(ridge_head_after(step, each[0], domains), maps)
-        return self._classify(classifier, domains, maps)
+        return self._classify(domains, maps)

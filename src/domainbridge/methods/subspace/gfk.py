@@ -8,7 +8,7 @@ import numpy as np
 
 from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.domains import Domains
-from domainbridge.methods.spaces import component_count
+from domainbridge.methods.parameters import component_count
 from domainbridge.methods.subspace.axes import completed
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.maps import Linear, RowMap

@@ -12,16 +12,18 @@ import numpy as np
 from domainbridge.methods.base import RepresentationAdapter, Solution
 from domainbridge.methods.domains import SOURCE, TARGET, Domain, Domains
 from domainbridge.methods.heads import held_out_softmax
+from domainbridge.methods.parameters import component_count
 from domainbridge.methods.sampling import host_sample
-from domainbridge.methods.spaces import Space, component_count, row_scaling
+from domainbridge.methods.spaces import Space, row_scaling
 from domainbridge.numerics.arrays import Array, Rows, namespace, softmax
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
 from domainbridge.numerics.iteration import SolverResult
 from domainbridge.numerics.maps import IDENTITY, RowMap, Softmax, UnitRows, centred_projection, chain
-from domainbridge.numerics.moments import class_sums, moments
+from domainbridge.numerics.moments import class_sums
 from domainbridge.numerics.neighbours import nearest_indices, squared_distances
 from domainbridge.numerics.pseudo_labels import iterate_pseudo_labels
 from domainbridge.numerics.saveable import saveable
+from domainbridge.numerics.summaries import moments
 
 # No step compares rows with rows, so the sample can be larger than for a neighbour search.
 _MOST_ROWS = 20_000
@@ -167,4 +169,4 @@ class SPL(RepresentationAdapter):
         features = chain(reduction, projection)
         if self.classifier == "auto":
             return Solution(chain(scores, _calibration(fit, sample)), features)
-        return self._classify(self.classifier, domains, features)
+        return self._classify(domains, features)

@@ -9,13 +9,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from domainbridge.errors import InputError
+from domainbridge.errors import import_extra
 from domainbridge.methods.base import RepresentationAdapter, Solution
 from domainbridge.methods.checks import NON_NEGATIVE
 from domainbridge.methods.domains import Domains
 from domainbridge.methods.heads import fit_head
 from domainbridge.methods.sampling import host_sample, with_source
-from domainbridge.numerics.arrays import Array, Rows, like, namespace
+from domainbridge.numerics.arrays import Array, Rows, indicators, like, namespace
 from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.maps import IDENTITY
 from domainbridge.numerics.neighbours import squared_distances
@@ -27,13 +27,7 @@ _COST_LIMITS = ((np.float32, 50), (np.float64, 250))
 
 
 def _pot() -> ModuleType:
-    try:
-        import ot
-    except ImportError as error:
-        raise InputError(
-            'optimal transport needs the POT library: pip install "domainbridge[transport]"'
-        ) from error
-    return ot
+    return import_extra("ot", "transport", "optimal transport needs the POT library")
 
 
 def transport_costs(sample: Domains) -> Array:
@@ -75,7 +69,7 @@ def couple(costs: Array, labels: Array, *, entropy: float, class_sparsity: float
     """
     plan = _plan(costs, entropy, tol)
     # POT has this loop too, but holds a plan for every class at once.
-    members = np.eye(labels.max() + 1, dtype=plan.dtype)[labels]
+    members = indicators(labels, labels.max() + 1, plan.dtype)
     for _ in range(_CLASS_ROUNDS - 1 if class_sparsity else 0):
         slopes = 0.5 / np.sqrt(members.T @ plan + 1e-3)
         plan = _plan(costs + float(class_sparsity) * slopes[labels], entropy, tol)
@@ -144,6 +138,7 @@ class OptimalTransport(RepresentationAdapter):
 
     _rules: ClassVar = {"entropy": NON_NEGATIVE, "class_sparsity": NON_NEGATIVE}
     _saved = ("mass_error_",)
+    _usual_classifier = "logistic"
 
     def __init__(
         self,
@@ -165,7 +160,7 @@ class OptimalTransport(RepresentationAdapter):
         self.target_labels = target_labels
 
     def _solve(self, domains: Domains) -> Solution:
-        classifier = "logistic" if self.classifier == "auto" else self.classifier
+        classifier = self._classifier(domains)
         if not domains.has_target:
             return Solution(fit_head(classifier, domains))
         sample = host_sample(domains, seed=self.random_state)

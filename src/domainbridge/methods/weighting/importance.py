@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from domainbridge.methods.base import DomainAdapter, Solution
-from domainbridge.methods.checks import COUNT, FRACTION, POSITIVE, Rule, one_of
+from domainbridge.methods.base import ClassifierAdapter, Solution
+from domainbridge.methods.checks import FRACTION, POSITIVE, Rule, one_of
 from domainbridge.methods.domains import Domains
 from domainbridge.methods.heads import fit_head
 from domainbridge.numerics import density_ratios
@@ -15,7 +15,7 @@ from domainbridge.numerics.arrays import Array
 from domainbridge.prepare.recipe import Needs
 
 
-class ImportanceWeighting(DomainAdapter):
+class ImportanceWeighting(ClassifierAdapter):
     """Importance weighting: source rows count for more where they look like the target's.
 
     It is for covariate shift, where the classes mean the same everywhere and the target favours a part of
@@ -65,7 +65,6 @@ class ImportanceWeighting(DomainAdapter):
         "weighting": one_of("classifier", "kmm", "ulsif"),
         "max_weight": Rule("a number above 1", lambda x: POSITIVE.allows(x) and x > 1),
         "min_effective_share": FRACTION,
-        "n_landmarks": COUNT,
     }
     _saved = ("effective_rows_",)
 
@@ -106,6 +105,4 @@ class ImportanceWeighting(DomainAdapter):
         weights = density_ratios.clipped(self._ratios(domains), self.max_weight)
         self.effective_rows_ = density_ratios.effective_rows(weights)
         self.weights_ = density_ratios.evened(weights, self.min_effective_share)
-        return Solution(
-            fit_head("logistic" if self.classifier == "auto" else self.classifier, domains, self.weights_)
-        )
+        return Solution(fit_head(self._classifier(domains), domains, self.weights_))

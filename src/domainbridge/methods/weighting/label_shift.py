@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from domainbridge.methods.base import DomainAdapter, Solution
+from domainbridge.methods.base import ClassifierAdapter, Solution
 from domainbridge.methods.checks import one_of
 from domainbridge.methods.domains import SOURCE, TARGET, Domain, Domains
 from domainbridge.methods.heads import fit_head
@@ -17,6 +17,8 @@ from domainbridge.numerics.arrays import Array, to_numpy
 from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.label_shift import TiltProbabilities, fit_tilt, shares_by_confusion, shares_by_em
 from domainbridge.numerics.maps import RowMap, chain
+from domainbridge.numerics.moments import class_counts
+from domainbridge.numerics.selection import deal_folds
 from domainbridge.prepare.recipe import Needs
 
 _FOLDS = 3
@@ -26,8 +28,7 @@ _LEAST_SINGULAR_VALUE = 0.02
 def held_out_probabilities(classifier: Any, sample: Domains) -> tuple[Array, Array]:
     """Probabilities for labelled rows, each from a fit without it, and their labels. Lone rows are left out."""
     labels, n_source = sample.labels, len(sample.source_labels)
-    order = np.argsort(labels, kind="stable")
-    folds = np.where(np.bincount(labels)[labels] > 1, np.argsort(order) % _FOLDS, -1)
+    folds = np.where(np.bincount(labels)[labels] > 1, deal_folds(labels, _FOLDS, seed=None), -1)
     probabilities = np.zeros((len(labels), sample.n_classes))
     for fold in np.unique(folds[folds >= 0]):
         held = folds == fold
@@ -42,7 +43,7 @@ def held_out_probabilities(classifier: Any, sample: Domains) -> tuple[Array, Arr
     return probabilities[folds >= 0], labels[folds >= 0]
 
 
-class LabelShift(DomainAdapter):
+class LabelShift(ClassifierAdapter):
     """Label-shift correction, for a target whose classes look as in the source but come in other shares.
 
     Trains and calibrates a classifier, estimates the target's class shares q from its output, and corrects::
@@ -105,7 +106,7 @@ class LabelShift(DomainAdapter):
         self.target_labels = target_labels
 
     def _solve(self, domains: Domains) -> Solution:
-        classifier = "logistic" if self.classifier == "auto" else self.classifier
+        classifier = self._classifier(domains)
         sample = host_sample(domains, seed=self.random_state)
         held_out, truth = held_out_probabilities(classifier, sample)
         calibrate = fit_tilt(held_out, truth)
@@ -128,7 +129,7 @@ class LabelShift(DomainAdapter):
     ) -> Array:
         n_classes, unknown = len(trained_shares), probabilities[labels == UNLABELLED].astype(np.float64)
         # One imagined row a class, in the trained shares, keeps a small target from ruling a class out.
-        counts = np.bincount(labels[labels != UNLABELLED], minlength=n_classes) + n_classes * trained_shares
+        counts = class_counts(labels, n_classes) + n_classes * trained_shares
         if confusion is None:
             return self._record(
                 shares_by_em(unknown, trained_shares, counts, max_iter=self.max_iter, tol=self.tol)

@@ -1,0 +1,41 @@
+"""The parameters that several methods share. Each has one meaning, and a method overrides only its range."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from domainbridge.methods.checks import COUNT, FRACTION, NON_NEGATIVE, POSITIVE, WHOLE, Rule, one_of
+from domainbridge.methods.domains import Domains
+from domainbridge.methods.heads import CLASSIFIER
+
+SHARED_RULES: dict[str, Rule] = {
+    "preprocess": one_of("auto", None),
+    "target_labels": one_of("auto", "train", "ignore"),
+    "classifier": CLASSIFIER,
+    "n_components": COUNT | one_of("auto"),
+    "max_iter": COUNT,
+    "tol": NON_NEGATIVE,
+    "random_state": WHOLE,
+    "kernel": one_of("linear", "rbf"),
+    "gamma": POSITIVE | one_of("auto"),
+    "n_landmarks": COUNT,
+    "n_neighbours": COUNT,
+    "label_weight": FRACTION,
+    "balance": FRACTION,
+    "ridge": POSITIVE,
+    **dict.fromkeys(("alignment", "smoothness", "sparsity", "low_rank", "noise"), NON_NEGATIVE),
+}
+#: A method that penalises dual coefficients has a third model, on the rows themselves.
+DUAL_RULES: dict[str, Rule] = {"kernel": one_of("linear", "rbf", "primal")}
+
+
+class KernelMethod(Protocol):
+    kernel: str
+    gamma: float | str
+    n_landmarks: int
+    random_state: int
+
+
+def component_count(asked: int | str, usual: int, domains: Domains) -> int:
+    """What "auto" means: the method's usual size, but two a class where there are many classes."""
+    return max(usual, 2 * domains.n_classes) if isinstance(asked, str) else int(asked)
