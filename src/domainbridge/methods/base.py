@@ -17,7 +17,7 @@ from domainbridge.methods.checks import Rule
 from domainbridge.methods.domains import TARGET, Domain, Domains
 from domainbridge.methods.heads import fit_head
 from domainbridge.methods.intake import Intake, as_table, count_rows
-from domainbridge.methods.labels import UNLABELLED, as_labels, encode_labels, is_unlabelled
+from domainbridge.methods.labels import as_labels, encode_labels, is_unlabelled
 from domainbridge.methods.parameters import SHARED_RULES
 from domainbridge.numerics.arrays import Array, Rows, is_lazy, to_numpy
 from domainbridge.numerics.chunks import map_rows
@@ -122,10 +122,7 @@ class DomainAdapter(ClassifierMixin, BaseEstimator):
         domains = domains.with_rows(
             {each.id: self._read(each.rows, each.id, "X" if each.id >= 0 else target_name) for each in given}
         )
-        if targets:
-            return domains
-        stand_in = Domain(TARGET, domains.source, np.full(len(domains.source_labels), UNLABELLED))
-        return Domains(domains.sources, (stand_in,), domains.n_classes, has_target=False)
+        return domains if targets else domains.without_target()
 
     def _fit_intakes(self, sources: list[Any], targets: list[Any]) -> tuple[Intake, Intake]:
         """How to read source tables and target tables."""

@@ -98,6 +98,11 @@ class Domains:
         """Of `labelled`, with its weights."""
         return summarise(self.labelled, self.labels, self.n_classes, self.weights, before=before)
 
+    def without_target(self) -> Domains:
+        """The source's rows, unlabelled, in the target's place."""
+        stand_in = Domain(TARGET, self.source, np.full(len(self.source_labels), UNLABELLED))
+        return replace(self, targets=(stand_in,), has_target=False)
+
     def without_unlabelled(self) -> Domains:
         """The targets cut to their labelled rows, or to one row where they have none."""
         kept = [np.flatnonzero(domain.labels != UNLABELLED) for domain in self.targets]

@@ -20,9 +20,9 @@ from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.logistic import fit_logistic
 from domainbridge.numerics.maps import Linear, RowMap, Softmax, UnitRows, chain
 from domainbridge.numerics.moments import mean_row, mean_squared_length
-from domainbridge.numerics.neighbours import NearestScores, squared_distances
+from domainbridge.numerics.neighbours import NearestScores, distances_to_others
 from domainbridge.numerics.ridge import fit_ridge
-from domainbridge.numerics.selection import gather_rows, sample_indices, sample_rows, stratified_indices
+from domainbridge.numerics.selection import gather_rows, sample_rows, stratified_indices
 from domainbridge.numerics.summaries import Summary
 from domainbridge.numerics.svm import fit_svm
 
@@ -74,10 +74,7 @@ def _target_positions(domains: Domains) -> Array:
 
 def _nearest(domains: Domains, weights: Array | None) -> RowMap:
     scores = NearestScores.of(domains.labelled, domains.labels, domains.n_classes, _target_positions(domains))
-    count = scores.gallery.shape[0]
-    probes = sample_indices(count, 500)
-    distances = squared_distances(scores.gallery[probes], scores.gallery)
-    distances[np.arange(len(probes)), probes] = np.inf
+    probes, distances = distances_to_others(scores.gallery, 500)
     labels = np.searchsorted(scores.bounds, probes, side="right") - 1
     return chain(scores, fit_softmax(scores.by_class(distances), labels))
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from domainbridge.numerics.arrays import Array, Rows, like, namespace, on_host, squared_lengths, to_numpy
 from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.saveable import saveable
-from domainbridge.numerics.selection import EXACT_ROWS, gather_rows, stratified_indices
+from domainbridge.numerics.selection import EXACT_ROWS, gather_rows, sample_indices, stratified_indices
 
 
 def squared_distances(rows: Rows, gallery: Rows) -> Any:
@@ -43,6 +43,14 @@ def nearest_indices(rows: Rows, gallery: Rows, count: int = 1) -> Array:
         return smallest_columns(squared_distances(chunk, gallery), count)
 
     return to_numpy(map_rows(search, rows, width=gallery.shape[0]))
+
+
+def distances_to_others(rows: Rows, most: int) -> tuple[Array, Array]:
+    """The numbers of at most `most` rows, and their squared distances to every row; infinite to themselves."""
+    probes = sample_indices(rows.shape[0], most)
+    distances = squared_distances(rows[probes], rows)
+    distances[np.arange(len(probes)), probes] = np.inf
+    return probes, distances
 
 
 @saveable

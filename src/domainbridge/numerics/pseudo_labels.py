@@ -43,7 +43,7 @@ def iterate_pseudo_labels(
     if lost := len(seen - {-1, *labels.tolist()}):
         warnings.warn(
             f"{lost} of the classes lost all their target rows as the method refined its guesses. If the "
-            "target does hold every class, label a few of its rows or lower max_iter",
+            "target does hold every class, label a few rows of each",
             stacklevel=2,
         )
     return SolverResult(model, tuple(history), reason)

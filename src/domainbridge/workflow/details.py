@@ -12,7 +12,7 @@ from domainbridge.methods.domains import SOURCE, TARGET, Domain
 from domainbridge.numerics.arrays import Array, Rows
 from domainbridge.numerics.chunks import map_rows, stack_rows
 from domainbridge.numerics.maps import RowMap, UnitRows, chain
-from domainbridge.numerics.neighbours import squared_distances
+from domainbridge.numerics.neighbours import distances_to_others, squared_distances
 from domainbridge.numerics.selection import EXACT_ROWS, sample_indices, stratified_indices
 from domainbridge.numerics.spectral import principal_axes
 from domainbridge.workflow.sample import Reader, Sample, shares_columns
@@ -100,9 +100,7 @@ class _Gallery:
                 for key, steps in scales.items()
             }
         self._rows, self._scales = scales[SOURCE](rows), scales
-        probes = sample_indices(rows.shape[0], 1000)
-        distances = squared_distances(self._rows[probes], self._rows)
-        distances[np.arange(len(probes)), probes] = np.inf
+        _, distances = distances_to_others(self._rows, 1000)
         nearest = np.sqrt(np.maximum(distances.min(axis=1), 0))
         # Rows have a length near 1, and the floors keep a source of repeated rows from making everything unusual.
         self.usual = max(float(nearest.mean()), 0.05)

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
+from benchmarks.harness import dense_pair
 from domainbridge import ARTL, BDA, JDA, JGSA, MEDA, SCA, SSTCA, TCA, TJM, InputError, SourceOnly, load, save
+from domainbridge.methods.distribution.jda import UNDONE
 from domainbridge.methods.distribution.meda import estimate_balance
 from domainbridge.methods.domains import Domain, Domains
 from tests.methods.matching_case import CASE, S, T, assert_same_features, assert_same_scores, fitted, y
@@ -128,3 +131,11 @@ def test_more_rows_do_not_drown_the_penalties():
         features = model.transform(problem.X_target[:100])
         products.append(times * features @ features.T)
     assert np.linalg.norm(products[1] - products[0]) < 0.2 * np.linalg.norm(products[0])
+
+
+@pytest.mark.parametrize("method", [JDA, BDA])
+def test_guesses_are_undone_where_they_would_erase_overlapping_classes(method):
+    task = dense_pair(1000, width=64, seed=2)
+    first_round, model = (task.fit(method(max_iter=rounds)) for rounds in (1, 10))
+    assert model.stop_reason_ == UNDONE
+    assert_allclose(model.transform(task.X_target), first_round.transform(task.X_target), atol=1e-4)

@@ -48,6 +48,13 @@ def test_rdalr_warns_when_it_discards_the_source():
     assert model.discarded_share_ > 0.9
 
 
+def test_rdalr_keeps_the_directions_that_a_small_target_misses():
+    task = blobs(rows=200, width=40, classes=8, shift=0)
+    model = RDALR().fit(task.X_source, task.y_source, X_target=task.X_target[:3])
+    assert model.discarded_share_ < 0.1
+    assert model.score(task.X_target, task.y_target) > 0.8
+
+
 def test_dtsl_equals_the_form_with_explicit_inverses():
     problem = DTSLProblem(RelaxedRegression(S, LABELS, None, 3, 0.5), S, T, sparsity=0.01, noise=0.2)
     run_admm(problem, growth=1.01, max_iter=60, tol=0)

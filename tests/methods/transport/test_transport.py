@@ -18,7 +18,7 @@ COSTS = DISTANCES / np.median(DISTANCES)
 
 
 def moved(target=TOY.X_target, **parameters):
-    return OptimalTransport(preprocess=None, **parameters).fit_transform(
+    return OptimalTransport(preprocess=None, **{"debias": False, **parameters}).fit_transform(
         TOY.X_source, TOY.y_source, X_target=target
     )
 
@@ -30,6 +30,15 @@ def test_rows_move_as_under_sinkhorn_in_logarithms(entropy):
         logs -= special.logsumexp(logs, axis=0)
         logs -= special.logsumexp(logs, axis=1, keepdims=True)
     assert_allclose(moved(entropy=entropy, tol=1e-5), np.exp(logs) @ TOY.X_target, atol=2e-3)
+
+
+@pytest.mark.parametrize("entropy", [0.05, 0.5])
+def test_debiased_rows_follow_a_translation(entropy):
+    """Sinkhorn's plan is blind to a translation, at the same entropy in absolute terms."""
+    shift = np.full(6, 0.05)
+    target = TOY.X_source + shift
+    assert_allclose(moved(target, entropy=entropy, debias=True, tol=1e-5), target, atol=0.01)
+    assert np.abs(moved(target, entropy=entropy, tol=1e-5) - target).max() > 0.1
 
 
 def test_no_entropy_solves_the_assignment_problem():

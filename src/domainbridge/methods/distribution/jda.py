@@ -2,17 +2,42 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.domains import Domains
 from domainbridge.methods.parameters import DUAL_RULES, component_count
 from domainbridge.methods.spaces import Space
-from domainbridge.numerics.arrays import Array
+from domainbridge.numerics.arrays import Array, unit_rows
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
 from domainbridge.numerics.iteration import SolverResult
 from domainbridge.numerics.maps import Linear, RowMap
+from domainbridge.numerics.neighbours import distances_to_others
 from domainbridge.numerics.pseudo_labels import iterate_pseudo_labels
+
+UNDONE = "the guesses blurred the source's classes, and were undone"
+_CHECKED_ROWS = 1000
+#: The guesses may cost the source this share of its rows, and two standard errors, before they are undone.
+_MOST_LOSS = 0.04
+
+
+def _found_by_neighbour(space: Space, basis: Array) -> Array:
+    """For some source rows, whether the nearest other one after the projection has their class."""
+    rows, labels = Linear(basis)(space.sample.source), space.sample.source_labels
+    probes, distances = distances_to_others(unit_rows(rows) if space.by_angle else rows, _CHECKED_ROWS)
+    return labels[distances.argmin(axis=1)] == labels[probes]
+
+
+def blurs_classes(space: Space, before: Array, after: Array) -> bool:
+    """Whether the source's own classes are clearly harder to tell apart under `after`.
+
+    Wrong guesses mix the classes' means. The gaps then lie along the very directions that part the classes.
+    """
+    losses = _found_by_neighbour(space, before).astype(float) - _found_by_neighbour(space, after)
+    return bool(losses.mean() > _MOST_LOSS + 2 * losses.std() / np.sqrt(len(losses)))
 
 
 def solve_jda(
@@ -30,7 +55,7 @@ def solve_jda(
     def refit(labels: Array) -> Array:
         return problem.leading(n_components, space.gaps(labels, balance, by_shares=by_shares), scale="length")
 
-    return iterate_pseudo_labels(
+    result = iterate_pseudo_labels(
         refit,
         lambda basis, _: space.nearest_labels(Linear(basis)),
         space.sample.target_labels,
@@ -38,6 +63,10 @@ def solve_jda(
         start=space.nearest_labels() if balance == 1 or by_shares else None,
         max_iter=max_iter,
     )
+    unguided = refit(space.sample.target_labels)
+    if max_iter > 1 and blurs_classes(space, unguided, result.solution):
+        return replace(result, solution=unguided, stop_reason=UNDONE)
+    return result
 
 
 class JDA(RepresentationAdapter):
@@ -48,7 +77,8 @@ class JDA(RepresentationAdapter):
 
         S v = value (C g g' + sum of g_c g_c' + ridge I) v
 
-    Known target labels replace the guesses.
+    Known target labels replace the guesses. If the guesses make the source's own classes clearly harder to
+    tell apart, as they do where classes overlap, the projection without them is kept.
 
     Parameters
     ----------

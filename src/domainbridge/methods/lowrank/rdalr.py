@@ -14,7 +14,7 @@ from domainbridge.methods.heads import fit_head
 from domainbridge.methods.lowrank.common import principal_sample, spanning_atoms
 from domainbridge.methods.sampling import with_source
 from domainbridge.numerics.admm import LowRankReconstruction, run_admm
-from domainbridge.numerics.arrays import Array
+from domainbridge.numerics.arrays import Array, unit_rows
 from domainbridge.numerics.maps import Linear, chain
 from domainbridge.numerics.spectral import polar
 
@@ -37,6 +37,12 @@ class RDALRProblem(LowRankReconstruction):
         self.rotation = polar(self.source.T @ (rebuilt - self.multipliers[0]) + self.damping * self.rotation)
         self.rotated = self.source @ self.rotation
         return self.rotated - rebuilt, copy_residual
+
+
+def _spanning(target: Array, source: Array) -> Array:
+    """The target, and the source's part in the directions that so few rows cannot reach: that is no noise."""
+    span = unit_rows(spanning_atoms(target))
+    return np.vstack([target, source - source @ span.T @ span])
 
 
 class RDALR(RepresentationAdapter):
@@ -82,7 +88,7 @@ class RDALR(RepresentationAdapter):
     def __init__(
         self,
         *,
-        noise: float = 1.0,
+        noise: float = 2.0,
         max_iter: int = 60,
         tol: float = 1e-5,
         random_state: int = 0,
@@ -100,13 +106,13 @@ class RDALR(RepresentationAdapter):
 
     def _solve(self, domains: Domains) -> Solution:
         reduce, sample = principal_sample(domains, self.random_state)
-        problem = RDALRProblem(sample.source, sample.target, noise=self.noise)
+        problem = RDALRProblem(sample.source, _spanning(sample.target, sample.source), noise=self.noise)
         self._record(run_admm(problem, growth=_GROWTH, max_iter=self.max_iter, tol=self.tol))
         self.discarded_share_ = float(np.sum(problem.errors**2) / (np.sum(sample.source**2) or 1.0))
         if self.discarded_share_ > 0.5:
             warnings.warn(
                 f"RDALR set aside {self.discarded_share_:.0%} of the source as noise, so its predictions may be "
-                "poor; raise noise, or give more target rows",
+                "poor; raise noise",
                 stacklevel=4,
             )
         head = fit_head(self._classifier(domains), with_source(sample, problem.rotated - problem.errors))

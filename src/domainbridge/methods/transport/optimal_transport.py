@@ -11,7 +11,7 @@ import numpy as np
 
 from domainbridge.errors import import_extra
 from domainbridge.methods.base import RepresentationAdapter, Solution
-from domainbridge.methods.checks import NON_NEGATIVE
+from domainbridge.methods.checks import FLAG, NON_NEGATIVE
 from domainbridge.methods.domains import Domains
 from domainbridge.methods.heads import fit_head
 from domainbridge.methods.sampling import host_sample, with_source
@@ -100,8 +100,8 @@ class Displace:
 class OptimalTransport(RepresentationAdapter):
     """Optimal transport (Courty, Flamary, Tuia and Rakotomamonjy, 2017). Needs ``domainbridge[transport]``.
 
-    Moves each source row to the mean of the target rows that it is coupled with, and trains there. It can
-    undo shifts that are not linear, but assumes that the class shares are the same in both domains.
+    Moves each source row toward the target rows that it is coupled with, and trains there. It can undo
+    shifts that are not linear, but assumes that the class shares are the same in both domains.
     With C the squared distances over their median, the coupling G has uniform margins and minimises::
 
         <G, C> + entropy * sum(G log G) + class_sparsity * sum over classes and target rows of sqrt(mass received)
@@ -116,6 +116,9 @@ class OptimalTransport(RepresentationAdapter):
         0 solves the exact problem, which is much slower.
     class_sparsity : float
         Makes each target row receive from few classes, at ten times the cost.
+    debias : bool
+        Entropy pulls every row toward the centre, even if the domains are the same. True takes that pull out,
+        by coupling the source with itself too. False is the paper's map: the mean of a row's partners.
     tol : float
         The relative error allowed in the mass that the target rows receive.
     random_state : int
@@ -136,15 +139,16 @@ class OptimalTransport(RepresentationAdapter):
     ['low', 'high']
     """
 
-    _rules: ClassVar = {"entropy": NON_NEGATIVE, "class_sparsity": NON_NEGATIVE}
+    _rules: ClassVar = {"entropy": NON_NEGATIVE, "class_sparsity": NON_NEGATIVE, "debias": FLAG}
     _saved = ("mass_error_",)
     _usual_classifier = "logistic"
 
     def __init__(
         self,
         *,
-        entropy: float = 0.1,
+        entropy: float = 0.2,
         class_sparsity: float = 0.0,
+        debias: bool = True,
         tol: float = 0.01,
         random_state: int = 0,
         classifier: Any = "auto",
@@ -153,17 +157,15 @@ class OptimalTransport(RepresentationAdapter):
     ) -> None:
         self.entropy = entropy
         self.class_sparsity = class_sparsity
+        self.debias = debias
         self.tol = tol
         self.random_state = random_state
         self.classifier = classifier
         self.preprocess = preprocess
         self.target_labels = target_labels
 
-    def _solve(self, domains: Domains) -> Solution:
-        classifier = self._classifier(domains)
-        if not domains.has_target:
-            return Solution(fit_head(classifier, domains))
-        sample = host_sample(domains, seed=self.random_state)
+    def _partners(self, sample: Domains) -> tuple[Array, float]:
+        """For each source row, the mean of the target rows that it is coupled with; and the margins' error."""
         plan = couple(
             transport_costs(sample),
             sample.source_labels,
@@ -171,13 +173,19 @@ class OptimalTransport(RepresentationAdapter):
             class_sparsity=self.class_sparsity,
             tol=self.tol,
         )
-        self.mass_error_ = float(np.std(plan.sum(axis=0)) * plan.shape[1])
+        means = plan @ like(sample.target, plan) / plan.sum(axis=1, keepdims=True)
+        return like(means, sample.source), float(np.std(plan.sum(axis=0)) * plan.shape[1])
+
+    def _solve(self, domains: Domains) -> Solution:
+        classifier = self._classifier(domains)
+        if not domains.has_target:
+            return Solution(fit_head(classifier, domains))
+        sample = host_sample(domains, seed=self.random_state)
+        moves, self.mass_error_ = self._partners(sample)
+        moves -= self._partners(sample.without_target())[0] if self.debias and self.entropy else sample.source
         if self.mass_error_ > max(10 * self.tol, 1e-3):
             warnings.warn(
                 f"the coupling's margins are off by {self.mass_error_:.1%}; raise entropy", stacklevel=4
             )
-        moved = (plan @ like(sample.target, plan) / plan.sum(axis=1, keepdims=True)).astype(
-            sample.source.dtype
-        )
-        features = domains.by_side(Displace(sample.source, moved - sample.source), IDENTITY)
-        return Solution(fit_head(classifier, with_source(sample, moved)), features)
+        features = domains.by_side(Displace(sample.source, moves), IDENTITY)
+        return Solution(fit_head(classifier, with_source(sample, sample.source + moves)), features)
