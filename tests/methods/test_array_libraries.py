@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from domainbridge import AutoAdapter
+from domainbridge.methods.auto.learner import Learner
 from domainbridge.methods.catalogue import CATALOGUE
 from domainbridge.numerics import chunks
-from domainbridge.numerics.arrays import to_numpy
-from tests.toys import blobs
+from domainbridge.numerics.arrays import on_host, to_numpy
+from tests.toys import blobs, word_counts
 
 PROBLEM = blobs(rows=330, width=40, separation=4)
 
@@ -57,3 +59,32 @@ def test_same_probabilities_as_numpy(entry, convert, monkeypatch):
     # CroDomSc codes by another solver off the host, and both stop at a tolerance.
     tolerance = 2e-4 if entry.name == "crodomsc" else 1e-5
     assert_allclose(model.predict_proba(PROBLEM.X_target), probabilities, atol=tolerance)
+
+
+@pytest.mark.parametrize("convert", [strict, torch_cpu, torch_cuda, cupy])
+def test_the_default_method_fits_where_the_rows_are(convert, monkeypatch):
+    """Wide enough for every view, with two sources, of which one is thinned."""
+    task = blobs(rows=600, width=150, separation=4)
+    X, domains = np.vstack([task.X_source, task.X_target]), np.repeat([1, 2, -1], [400, 200, 480])
+    y = np.r_[task.y_source[:400], np.roll(task.y_source[400:], 1), np.full(480, np.nan)]
+    expected = AutoAdapter().fit(X, y, sample_domain=domains).predict_proba(task.X_target)
+
+    taught, teach = [], Learner.__init__
+    monkeypatch.setattr(
+        Learner, "__init__", lambda self, *given: taught.extend(given[:2]) or teach(self, *given)
+    )
+    model = AutoAdapter().fit(convert(X), y, sample_domain=domains)
+    assert taught and not any(map(on_host, taught))
+    assert model.source_weights_[2] < 0.3
+    assert np.abs(model.predict_proba(convert(task.X_target)) - expected).mean() < 0.01
+
+
+@pytest.mark.parametrize("convert", [strict, torch_cpu, torch_cuda, cupy])
+def test_word_counts_on_a_device(convert):
+    task = word_counts()
+    source, target = (convert(rows.toarray()) for rows in (task.X_source, task.X_target))
+    expected = (
+        AutoAdapter().fit(task.X_source, task.y_source, X_target=task.X_target).predict_proba(task.X_target)
+    )
+    model = AutoAdapter().fit(source, task.y_source, X_target=target)
+    assert_allclose(model.predict_proba(target), expected, atol=1e-3)

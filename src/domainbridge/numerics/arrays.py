@@ -53,6 +53,17 @@ def like(values: Any, rows: Rows) -> Any:
     )
 
 
+def host_product(rows: Rows, thin: Array) -> Array:
+    """``rows @ thin``, computed where the rows are and returned in main memory."""
+    return to_numpy(rows @ like(thin, rows))
+
+
+def as_float32(rows: Rows) -> Rows:
+    if on_host(rows):
+        return rows.astype(np.float32, copy=False)
+    return namespace(rows).astype(rows, namespace(rows).float32, copy=False)
+
+
 def squared_lengths(rows: Rows) -> Any:
     if sparse.issparse(rows):
         return rows.multiply(rows) @ np.ones(rows.shape[1], rows.dtype)

@@ -6,7 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from domainbridge.numerics.arrays import Array, Rows, like, namespace, one_hot, scale_rows, squared_lengths
+from domainbridge.numerics.arrays import (
+    Array,
+    Rows,
+    host_product,
+    like,
+    namespace,
+    one_hot,
+    scale_rows,
+    squared_lengths,
+)
 from domainbridge.numerics.chunks import sum_rows
 
 
@@ -17,6 +26,10 @@ def column_sums(chunk: Rows) -> Any:
 
 def mean_row(rows: Rows) -> Array:
     return sum_rows(column_sums, rows) / rows.shape[0]
+
+
+def weighted_mean(rows: Rows, weights: Array) -> Array:
+    return host_product(rows.T, weights) / max(weights.sum(), np.float32(1e-12))
 
 
 def mean_squared_length(rows: Rows) -> float:

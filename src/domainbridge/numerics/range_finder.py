@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import linalg
 
-from domainbridge.numerics.arrays import Array, Rows
+from domainbridge.numerics.arrays import Array, Rows, to_numpy
+from domainbridge.numerics.maps import Linear
+from domainbridge.numerics.spectral import inverse_root
 
 _PASSES = 3
 
 
-def _orthonormal(columns: Array) -> Array:
-    gram = (columns.T @ columns).astype(np.float64)
+def _whitened(columns: Rows) -> Rows:
+    gram = to_numpy(columns.T @ columns).astype(np.float64)
     # The shift outweighs rounding, so that directions beyond the rank fade out instead of failing.
     gram[np.diag_indices_from(gram)] += 2e-6 * np.linalg.norm(gram) + np.finfo(np.float32).tiny
-    inverse = linalg.solve_triangular(np.linalg.cholesky(gram), np.eye(len(gram)), lower=True)
-    return columns @ inverse.T.astype(columns.dtype)
+    return Linear(inverse_root(gram))(columns)
 
 
 def leading_span(rows: Rows, count: int, seed: int = 0) -> Array:
@@ -25,5 +25,5 @@ def leading_span(rows: Rows, count: int, seed: int = 0) -> Array:
     """
     basis = np.random.default_rng(seed).standard_normal((rows.shape[1], count), dtype=np.float32)
     for _ in range(_PASSES):
-        basis = _orthonormal(rows.T @ _orthonormal(rows @ basis))
-    return _orthonormal(basis)
+        basis = _whitened(to_numpy(rows.T @ _whitened(Linear(basis)(rows))))
+    return _whitened(basis)

@@ -49,6 +49,12 @@ def matrix_power(matrix: Array, power: float) -> Array:
     return (vectors * values**power) @ vectors.T
 
 
+def inverse_root(matrix: Array) -> Array:
+    """A triangular W such that ``W @ W.T`` is the inverse of a positive definite matrix."""
+    lower = np.linalg.cholesky(matrix)
+    return linalg.get_lapack_funcs("trtri", (lower,))(lower.T, lower=False, overwrite_c=True)[0]
+
+
 def polar(matrix: Any) -> Any:
     """The nearest matrix with orthonormal columns."""
     left, _, right = namespace(matrix).linalg.svd(matrix, full_matrices=False)

@@ -9,9 +9,10 @@ import numpy as np
 
 from domainbridge.errors import InputError
 from domainbridge.methods.domains import Domains
-from domainbridge.numerics.arrays import Array, Rows
+from domainbridge.numerics.arrays import Array, Rows, as_float32
 from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.maps import IDENTITY, RowMap, chain
+from domainbridge.numerics.moments import weighted_mean
 from domainbridge.prepare.statistics import column_statistics, filled_counts, is_wide_and_empty
 from domainbridge.prepare.steps import Densify, FillMissing, SparseColumns
 
@@ -53,8 +54,7 @@ class Encoding:
 
     def single(self) -> Encoding:
         """In float32, which is enough once the values are scaled."""
-        rows = {key: rows.astype(np.float32, copy=False) for key, rows in self.rows.items()}
-        return Encoding(self.maps, rows)
+        return Encoding(self.maps, {key: as_float32(rows) for key, rows in self.rows.items()})
 
     @property
     def stacked(self) -> Rows:
@@ -80,9 +80,8 @@ class Spread:
 
     @classmethod
     def of(cls, encoding: Encoding, weights: Mapping[int, Array]) -> Spread:
-        shares = {key: (each / each.sum()).astype(np.float32) for key, each in weights.items()}
-        means = np.array([shares[key] @ rows for key, rows in encoding.rows.items()], np.float64)
-        squares = np.array([shares[key] @ (rows * rows) for key, rows in encoding.rows.items()], np.float64)
+        means = np.array([weighted_mean(rows, weights[key]) for key, rows in encoding.rows.items()])
+        squares = np.array([weighted_mean(rows * rows, weights[key]) for key, rows in encoding.rows.items()])
         variances, counts = np.maximum(squares - means**2, 0), np.array([len(w) for w in weights.values()])
         borrowed = _BORROWED_ROWS / (counts[:, None] + _BORROWED_ROWS)
         blended = variances + borrowed * (np.average(variances, 0, counts) - variances)

@@ -6,19 +6,26 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg
 
 from domainbridge.methods.domains import Domains
-from domainbridge.numerics.arrays import Array, indicators
+from domainbridge.numerics.arrays import (
+    Array,
+    Rows,
+    host_product,
+    indicators,
+    like,
+    squared_lengths,
+    to_numpy,
+)
+from domainbridge.numerics.maps import Linear
+from domainbridge.numerics.moments import mean_row, weighed, weighted_mean
+from domainbridge.numerics.selection import take_rows
+from domainbridge.numerics.spectral import inverse_root
 
 #: The least and the most that one target label weighs, in source rows.
 _LABEL_WEIGHTS = 2.0, 8.0
 #: With this many target labels, they count as much for a model's merit as everything else does.
 _EVEN_LABELS = 30
-
-
-def weighted_mean(rows: Array, weights: Array) -> Array:
-    return weights @ rows / max(weights.sum(), np.float32(1e-12))
 
 
 def correlation(first: Array, second: Array) -> float:
@@ -60,37 +67,41 @@ class Lesson:
 
 
 class _Group:
-    """Weighted rows, centred on their own mean: each domain has an intercept of its own."""
+    """Weighted rows, centred on their own mean: each domain has an intercept of its own.
 
-    def __init__(self, rows: Array, weights: Array) -> None:
+    The rows stay on their device. Everything that is returned is in main memory.
+    """
+
+    def __init__(self, rows: Rows, weights: Array) -> None:
         self.weights, self.mean = weights, weighted_mean(rows, weights)
-        self.rows = rows - self.mean
-        scaled = self.rows * np.sqrt(weights)[:, None]
-        self.gram = scaled.T @ scaled
+        self.rows = rows - like(self.mean, rows)
+        scaled = weighed(self.rows, None if (weights == 1).all() else like(np.sqrt(weights), rows))
+        self.gram = to_numpy(scaled.T @ scaled)
 
     def centred(self, goals: Array) -> Array:
         return goals - weighted_mean(goals, self.weights)
 
     def moment(self, goals: Array) -> Array:
-        return self.rows.T @ (self.centred(goals) * self.weights[:, None])
+        return host_product(self.rows.T, self.centred(goals) * self.weights[:, None])
 
     def leverage(self, whitener: Array) -> Array:
-        whitened = self.rows @ whitener
-        own = np.einsum("ij,ij->i", whitened, whitened) + 1 / max(self.weights.sum(), np.float32(1))
+        own = to_numpy(squared_lengths(Linear(whitener)(self.rows))) + 1 / max(
+            self.weights.sum(), np.float32(1)
+        )
         return np.minimum(self.weights * own, 0.999)[:, None]
 
     def held_out(self, matrix: Array, goals: Array, leverage: Array) -> Array:
         """Each row's scores by the model that has not seen that row."""
-        return (self.rows @ matrix - leverage * self.centred(goals)) / (1 - leverage)
+        return (host_product(self.rows, matrix) - leverage * self.centred(goals)) / (1 - leverage)
 
 
 def _whitener(ridge: float, *groups: _Group) -> Array:
     """``W`` such that ``W @ W.T`` is the inverse of the groups' regularised Gram matrix."""
     gram = np.array([group.gram for group in groups], np.float64).sum(axis=0)
-    trace, count = np.trace(gram), sum(len(group.rows) for group in groups)
+    trace, count = np.trace(gram), sum(len(group.weights) for group in groups)
     penalty = ridge * trace / sum(group.weights.sum() for group in groups) * np.sqrt(count / 1000)
     gram[np.diag_indices_from(gram)] += penalty + 1e-6 * (trace + 1)  # more than float32 rounding
-    return linalg.lapack.dtrtri(np.linalg.cholesky(gram), lower=True)[0].T.astype(np.float32)
+    return inverse_root(gram).astype(np.float32)
 
 
 class Learner:
@@ -99,13 +110,13 @@ class Learner:
     Target scores are centred on the target's mean, and source scores on the source's.
     """
 
-    def __init__(self, source: Array, target: Array, lesson: Lesson, ridge: float) -> None:
+    def __init__(self, source: Rows, target: Rows, lesson: Lesson, ridge: float) -> None:
         known = lesson.known
         labelled = _Group(source, lesson.source_weights)
-        shown = _Group(target[known], lesson.target_weights[known])
+        shown = _Group(take_rows(target, known), lesson.target_weights[known])
         self._target = _Group(target, lesson.target_weights)
         self._source_moment = labelled.moment(lesson.source)
-        self.source_mean, self.target_mean = labelled.mean, target.mean(axis=0)
+        self.source_mean, self.target_mean = labelled.mean, mean_row(target).astype(np.float32)
 
         whitener = _whitener(ridge, labelled, shown)
         self.first = whitener @ (whitener.T @ (self._source_moment + shown.moment(lesson.target[known])))
@@ -130,7 +141,7 @@ class Learner:
         return merit * (tested / merit) ** (len(lesson.known) / (len(lesson.known) + _EVEN_LABELS))
 
     def scores(self, matrix: Array) -> Array:
-        return self._target.rows @ matrix + (self._target.mean - self.target_mean) @ matrix
+        return host_product(self._target.rows, matrix) + (self._target.mean - self.target_mean) @ matrix
 
     def refit(self, guesses: Array) -> tuple[Array, Array]:
         """The matrix, and target scores in which no row confirms its own guess."""

@@ -15,6 +15,7 @@ from domainbridge.numerics.selection import (
     sample_indices,
     sample_rows,
     stratified_indices,
+    take_rows,
 )
 from domainbridge.prepare.statistics import is_wide_and_empty
 
@@ -26,11 +27,12 @@ _SPARE_TIMES = 9
 
 
 def _part(domain: Domain, rows: Array) -> Domain:
-    return Domain(domain.id, gather_rows(domain.rows, rows), domain.labels[rows])
+    take = gather_rows if is_lazy(domain.rows) else take_rows
+    return Domain(domain.id, take(domain.rows, rows), domain.labels[rows])
 
 
 def draw_sample(domains: Domains, target: Domain, settings: Settings) -> tuple[Domains, tuple[Domain, ...]]:
-    """Rows of every source and of one target, labelled ones included, in main memory; and spare rows of text."""
+    """Rows of every source and of one target, labelled ones included, on their device; and spare rows of text."""
     most, seed = settings.most_rows, settings.seed
     is_text = not is_lazy(target.rows) and is_wide_and_empty([sample_rows(target.rows, 64)])
     if not is_text:

@@ -13,9 +13,17 @@ from domainbridge.methods.auto.learner import Lesson
 from domainbridge.methods.auto.maps import Sphere
 from domainbridge.methods.auto.settings import Settings, View
 from domainbridge.methods.domains import Domain
-from domainbridge.numerics.arrays import Array, indicators, squared_lengths, unit_rows
+from domainbridge.numerics.arrays import (
+    Array,
+    host_product,
+    indicators,
+    like,
+    to_numpy,
+    unit_rows,
+)
 from domainbridge.numerics.chunks import map_rows, stack_rows
 from domainbridge.numerics.maps import IDENTITY, Linear, RowMap, UnitRows, chain
+from domainbridge.numerics.moments import mean_squared_length
 from domainbridge.numerics.range_finder import leading_span
 from domainbridge.numerics.ridge import conjugate_gradients
 from domainbridge.numerics.selection import deal_folds
@@ -62,7 +70,7 @@ class ViewMaker:
         narrow = self._topics_of(view, weights) if self.is_text else self._cut(self._columns(view, weights))
         if view.model == "plain":
             return narrow
-        typical = np.sqrt(squared_lengths(narrow.stacked).mean() / narrow.target.shape[1])
+        typical = np.sqrt(mean_squared_length(narrow.stacked) / narrow.target.shape[1])
         return narrow.then(Sphere(2 * float(typical) or 1.0))
 
     def _cut(self, encoding: Encoding) -> Encoding:
@@ -131,8 +139,13 @@ def _cross_fitted(encoding: Encoding, lesson: Lesson, spare: tuple[Domain, ...])
         rows = stack_rows([rows, map_rows(encoding.maps[more.id], more.rows).astype(np.float32)])
         goals = np.vstack([goals, indicators(more.labels, count)])
         seen = np.vstack([seen, np.repeat(by_class[more.labels, None], _FOLDS * count, axis=1)])
-    moment = rows.T @ (seen * np.tile(goals - lesson.source_mean, _FOLDS))
-    matrices = conjugate_gradients(lambda W: rows.T @ (seen * (rows @ W)) + W, moment, tol=1e-2, max_iter=12)
-    held_out = (encoding.source @ matrices).reshape(-1, _FOLDS, count)[np.arange(len(folds)), folds]
+    moment, mask = host_product(rows.T, seen * np.tile(goals - lesson.source_mean, _FOLDS)), like(seen, rows)
+    matrices = conjugate_gradients(
+        lambda W: to_numpy(rows.T @ (mask * Linear(W)(rows))) + W, moment, tol=1e-2, max_iter=12
+    )
+    held_out = host_product(encoding.source, matrices).reshape(-1, _FOLDS, count)[
+        np.arange(len(folds)), folds
+    ]
     scored = encoding.then(Linear(matrices.reshape(-1, _FOLDS, count).mean(axis=1)))
-    return Encoding(scored.maps, scored.rows | dict(zip(sources, np.split(held_out, ends), strict=True)))
+    parts = (like(part, rows) for part in np.split(held_out, ends))
+    return Encoding(scored.maps, scored.rows | dict(zip(sources, parts, strict=True)))

@@ -10,9 +10,10 @@ import numpy as np
 from domainbridge.methods.auto.encoding import Encoding
 from domainbridge.methods.auto.learner import Learner, Lesson
 from domainbridge.methods.auto.settings import View
-from domainbridge.numerics.arrays import Array, squared_lengths
+from domainbridge.numerics.arrays import Array, Rows, host_product
 from domainbridge.numerics.kernels import draw_landmarks, nystrom_features
 from domainbridge.numerics.maps import Chain, Linear, RowMap, chain
+from domainbridge.numerics.moments import mean_row, mean_squared_length
 
 #: For ten classes and a thousand rows, in units of a row's mean squared length.
 RIDGES = {"linear": 3.0, "kernel": 0.8, "plain": 0.05, "wide": 3.0}
@@ -29,17 +30,17 @@ class Drift:
     surprise: float
 
     @classmethod
-    def of(cls, source: Array, members: Array, target: Array) -> Drift:
+    def of(cls, source: Rows, members: Array, target: Rows) -> Drift:
         counts = members.sum(axis=0)
-        sums, counts = (members.T @ source)[counts > 0], counts[counts > 0]
-        means, square = sums / counts[:, None], float(squared_lengths(source).mean())
-        gap, directions = target.mean(axis=0) - means.mean(axis=0), (means - means.mean(axis=0)).T
+        sums, counts = host_product(source.T, members).T[counts > 0], counts[counts > 0]
+        means, square = sums / counts[:, None], mean_squared_length(source)
+        gap, directions = mean_row(target) - means.mean(axis=0), (means - means.mean(axis=0)).T
         moves = np.linalg.lstsq(directions, gap, rcond=1e-4)[0]
         rest = float(np.sum((gap - directions @ moves) ** 2))
-        within = max(square - float(np.vdot(means, sums)) / len(source), 0) + 1e-9
-        total = max(square - float(np.sum(source.mean(axis=0) ** 2)), 0) + 1e-9
+        within = max(square - float(np.vdot(means, sums)) / len(members), 0) + 1e-9
+        total = max(square - float(np.sum((sums.sum(axis=0) / len(members)) ** 2)), 0) + 1e-9
         shares = (moves + 1 / len(counts)).clip(0)
-        noise = within * (1 / len(target) + float((shares / shares.sum()) ** 2 @ (1 / counts)))
+        noise = within * (1 / target.shape[0] + float((shares / shares.sum()) ** 2 @ (1 / counts)))
         return cls(float(np.sqrt(rest / total)), rest / noise)
 
 
