@@ -32,6 +32,8 @@ def test_known_labels_never_change():
     assert (result.solution, result.history) == ([1, 0, 0], (2 / 3, 0))
 
 
-def test_a_vanished_class_is_reported():
+def test_a_vanished_class_is_reported_unless_it_was_a_stray_guess():
+    answers = np.array([[0, 1, 2], [0, 1, 1], [0, 1, 1]])
     with pytest.warns(UserWarning, match="1 of the classes lost all"):
-        run([[0, 1, 2], [0, 1, 1], [0, 1, 1]])
+        run(answers.repeat(5, axis=1), known=[-1] * 15)
+    assert run(answers).stop_reason == CONVERGED

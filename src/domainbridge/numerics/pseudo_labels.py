@@ -11,6 +11,8 @@ from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.iteration import CONVERGED, OUT_OF_ROUNDS, Answer, SolverResult
 
 ALTERNATING = "labels alternate between two answers"
+# Fewer guesses than this never showed that the target has a class.
+_FEWEST_ROWS = 5
 
 
 def iterate_pseudo_labels(
@@ -31,19 +33,23 @@ def iterate_pseudo_labels(
         return np.where(known >= 0, known, guesses)
 
     labels = previous = known if start is None else settled(start)
-    history, reason, seen = [], OUT_OF_ROUNDS, set(labels.tolist())
+    history, reason, seen = [], OUT_OF_ROUNDS, _common_classes(labels)
     for number in range(1, max_iter + 1):
         model = refit(labels)
         earlier, previous, labels = previous, labels, settled(relabel(model, number))
         history.append(float(np.mean(labels != previous)))
-        seen.update(labels.tolist())
+        seen |= _common_classes(labels)
         if (labels >= 0).all() and (not history[-1] or np.array_equal(labels, earlier)):
             reason = ALTERNATING if history[-1] else CONVERGED
             break
-    if lost := len(seen - {-1, *labels.tolist()}):
+    if lost := len(seen - set(labels.tolist())):
         warnings.warn(
             f"{lost} of the classes lost all their target rows as the method refined its guesses. If the "
             "target does hold every class, label a few rows of each",
             stacklevel=2,
         )
     return SolverResult(model, tuple(history), reason)
+
+
+def _common_classes(labels: Array) -> set[int]:
+    return set(np.flatnonzero(np.bincount(labels[labels >= 0]) >= _FEWEST_ROWS).tolist())

@@ -216,3 +216,12 @@ def test_a_rare_class_that_overlaps_the_common_one_stays_rare(drift):
     X = rng.normal(size=(2, 800, 12)) + y[..., None] * np.repeat([0.9, 0], [3, 9])
     task = Problem(X[0], y[0], X[1] + drift * np.linspace(1, -1, 12), y[1])
     assert accuracy(fit(task), task) >= np.mean(y[1] == 0) - 0.03
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3, 5])
+def test_a_handful_of_target_rows_is_not_taken_for_the_centre_of_all(rows):
+    task = blobs(rows=300, width=40, classes=6, shift=1.5)
+    model = AutoAdapter().fit(task.X_source, task.y_source, X_target=task.X_target[:rows])
+    unadapted = SourceOnly().fit(task.X_source, task.y_source)
+    assert model.strategy_ == "shares only"
+    assert accuracy(model, task) > accuracy(unadapted, task) - 0.1

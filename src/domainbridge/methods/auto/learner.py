@@ -127,6 +127,8 @@ class Learner:
         known_scores = shown.held_out(self.first, lesson.target[known], shown.leverage(whitener))
         self.learnable = max(correlation(self.source_scores, lesson.source), 0.01)
         self.merit = self._merit(lesson, known_scores)
+        held_out = (self.source_scores + lesson.source_mean).argmax(axis=1)
+        self.mistakes = np.count_nonzero(held_out != lesson.source.argmax(axis=1))
 
         self._joint = _whitener(ridge, labelled, self._target)
         self._leverage = self._target.leverage(self._joint)

@@ -39,10 +39,12 @@ class Settings:
     most_rows: int = 20_000
     #: The number of leading axes that a view keeps.
     width: int = 128
-    #: A view's weight is its merit to this power.
+    #: A view's weight is its merit, over the root of its mistakes on the source, to this power.
     trust_power: float = 8.0
     #: Below this many times its sampling noise, the gap between the domains is no reason to adapt.
     least_drift: float = 2.0
+    #: Nor is any gap, if the target has fewer rows than this and than two a class: their mean is chance.
+    fewest_rows: int = 16
     #: A target that has more than this share in one class is not self-trained.
     most_share: float = 0.8
     #: Nor is any target, if the estimate of shares is this far off on the source itself.

@@ -73,7 +73,8 @@ class Unadapted:
     def instead_of_training(self, whole: Vote, source_shares: Array, shares: Array | None) -> State | None:
         """The model for an unlabelled target where self-training by the `whole` vote would do harm, else None."""
         settings = whole.settings
-        if whole.voters[0].drift.surprise < settings.least_drift:
+        is_tiny = len(whole.lesson.target) < min(settings.fewest_rows, 2 * len(source_shares))
+        if is_tiny or whole.voters[0].drift.surprise < settings.least_drift:
             return self.with_shares(source_shares, shares)
         if shares is not None:
             return None

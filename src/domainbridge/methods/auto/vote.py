@@ -19,6 +19,8 @@ from domainbridge.numerics.maps import RowMap
 _EVEN_DRIFT = 0.7
 #: Views with less than this share of the best one's weight are dropped, which speeds prediction.
 _LEAST_TRUST = 0.02
+#: Merits are alike when all views are good. Counts of mistakes then part them, once they are well above this.
+_TRIFLING_MISTAKES = 300
 
 
 def spread(scores: Array) -> float:
@@ -42,8 +44,9 @@ class Vote:
     @cached_property
     def trust(self) -> Array:
         merits = np.array([voter.learner.merit for voter in self.voters])
-        weights = (merits / merits.max()) ** self.settings.trust_power
-        weights[weights < _LEAST_TRUST] = 0
+        mistakes = np.array([voter.learner.mistakes for voter in self.voters]) + _TRIFLING_MISTAKES
+        weights = (merits * np.sqrt(mistakes.min() / mistakes) / merits.max()) ** self.settings.trust_power
+        weights[weights < _LEAST_TRUST * weights.max()] = 0
         return weights / weights.sum()
 
     def unaligned(self) -> Vote:
