@@ -1,5 +1,5 @@
 """``python -m domainbridge``."""
 
-from domainbridge.cli import main
+from domainbridge.cli import run_process
 
-raise SystemExit(main())
+run_process()

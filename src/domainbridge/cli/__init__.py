@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from domainbridge.errors import InputError
 
 #: Each is the function of the same name in the module of the same name, which must import in an instant.
 COMMANDS = ("adapt", "predict", "suggest", "compare", "reproduce", "methods", "demo")
+
+
+def run_process() -> NoReturn:
+    """`main`, as the whole of a process."""
+    # Scanning the libraries' objects for cycles, while importing and again on exit, was a quarter of a short job.
+    gc.set_threshold(20_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

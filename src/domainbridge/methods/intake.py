@@ -16,7 +16,7 @@ from sklearn.utils import check_array
 
 from domainbridge.errors import InputError
 from domainbridge.numerics.arrays import Array, Rows, is_lazy, namespace, to_numpy
-from domainbridge.numerics.chunks import map_rows
+from domainbridge.numerics.chunks import map_rows, sum_rows
 from domainbridge.numerics.saveable import saveable
 from domainbridge.numerics.selection import take_rows
 from domainbridge.prepare.columns import ColumnPlan, plan_columns
@@ -86,7 +86,7 @@ def _refuse_extremes(
     if xp is np:
         extreme = values.size and max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > largest
     else:
-        extreme = xp.any(xp.abs(values) > largest)
+        extreme = sum_rows(lambda chunk: xp.count_nonzero(xp.abs(chunk) > largest), values)
     if not extreme:
         return rows
     host = rows if sparse.issparse(rows) else to_numpy(rows)

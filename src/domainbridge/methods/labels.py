@@ -66,9 +66,9 @@ def _listed(values: Array) -> str:
 
 def is_unlabelled(labels: Array, classes: Array) -> Array:
     """None and NaN, and -1 where it is no class."""
-    known = set(classes.tolist())
-    marks = [mark for mark in _MARKS if mark not in known]
-    return pd.isna(labels) | pd.Series(labels).isin(marks).to_numpy()
+    known, (codes, distinct) = set(classes.tolist()), pd.factorize(labels)
+    marks = {mark for mark in _MARKS if mark not in known}
+    return np.array([*(label in marks for label in distinct.tolist()), True])[codes]
 
 
 def encode_labels(labels: Array, classes: Array) -> Array:

@@ -1,12 +1,15 @@
 """Passes over rows in bounded chunks: the one place that knows about Dask.
 
 A chunk function receives a NumPy, CSR or device array, followed by the matching slice of each
-aligned array, already on the same device. An aligned None stays None.
+aligned array, already on the same device. An aligned None stays None. In main memory, chunks run
+in several threads, and their results are combined in order.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -15,6 +18,7 @@ from scipy import sparse
 
 from domainbridge.numerics.arrays import Array, Rows, is_lazy, like, namespace, on_host, to_numpy
 from domainbridge.numerics.memory import require_memory
+from domainbridge.numerics.threads import in_threads
 
 #: Tables with more columns than this are kept sparse if they are mostly empty.
 WIDE = 2000
@@ -41,11 +45,16 @@ def _cut(arrays: Sequence[Any], part: slice) -> tuple[Any, ...]:
     return tuple(None if each is None else each[part, ...] for each in arrays)
 
 
-def _chunks(rows: Rows, aligned: Sequence[Any], width: int | None) -> Iterator[tuple[Any, ...]]:
-    parts = chunk_slices(rows, width)
-    for part in parts:
+def _results(
+    function: Callable[..., Any], rows: Rows, aligned: Sequence[Any], parts: list[slice]
+) -> Generator[Any, None, None]:
+    def run(part: slice) -> Any:
         chunk, *others = (rows, *aligned) if len(parts) == 1 else _cut((rows, *aligned), part)
-        yield chunk, *(like(each, chunk) if isinstance(each, np.ndarray) else each for each in others)
+        return function(
+            chunk, *(like(each, chunk) if isinstance(each, np.ndarray) else each for each in others)
+        )
+
+    yield from in_threads(run, parts) if on_host(rows) else map(run, parts)
 
 
 def _lazy_calls(
@@ -83,19 +92,21 @@ def sum_rows(function: Callable[..., Any], rows: Rows, *aligned: Any, width: int
         while len(terms) > 1:
             terms = [delayed(_add)(*terms[i : i + _FAN_IN]) for i in range(0, len(terms), _FAN_IN)]
         return terms[0].compute()
-    total = None
-    for chunk in _chunks(rows, aligned, width):
-        term = _host_float64(function(*chunk))
-        total = term if total is None else _add(total, term)
-    return total
+    with closing(_results(function, rows, aligned, chunk_slices(rows, width))) as results:
+        return reduce(_add, map(_host_float64, results))
 
 
 def map_rows(function: Callable[..., Any], rows: Rows, *aligned: Any, width: int | None = None) -> Rows:
     """Stack `function` over chunks. It returns one row (or value) for each row; Dask input stays lazy."""
     if is_lazy(rows):
         return _map_lazily(function, rows, aligned, width)
-    results = (function(*chunk) for chunk in _chunks(rows, aligned, width))
-    first, parts = next(results), chunk_slices(rows, width)
+    parts = chunk_slices(rows, width)
+    with closing(_results(function, rows, aligned, parts)) as results:
+        return _stack_results(results, rows, parts)
+
+
+def _stack_results(results: Iterator[Rows], rows: Rows, parts: list[slice]) -> Rows:
+    first = next(results)
     if len(parts) == 1 or not isinstance(first, np.ndarray):
         return stack_rows([first, *results])
     if isinstance(rows, np.ndarray) and np.may_share_memory(first, rows):

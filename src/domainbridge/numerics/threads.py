@@ -1,20 +1,53 @@
-"""Keeping SciPy's threads out of NumPy's way."""
+"""Sharing the cores between NumPy's BLAS, SciPy's BLAS and our own passes over rows."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
+from threading import Lock
+from typing import Any, TypeVar
 
 import scipy.linalg
 from threadpoolctl import ThreadpoolController
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# More would mostly wait for Python's lock, and each holds a chunk.
+_MOST_THREADS = 8
+
+
+class _Blas:
+    """Some BLAS libraries. Their thread count belongs to the whole process, so one caller at a time sets it."""
+
+    def __init__(self, libraries: ThreadpoolController) -> None:
+        self._libraries, self._taken = libraries, Lock()
+
+    @contextmanager
+    def borrowed(self) -> Iterator[int]:
+        """Keep them to one thread, and yield the number of cores that this frees for the caller."""
+        if not self._taken.acquire(blocking=False):
+            yield 1
+            return
+        try:
+            cores = min((each["num_threads"] for each in self._libraries.info()), default=1)
+            with self._libraries.limit(limits=1):
+                yield cores
+        finally:
+            self._taken.release()
+
 
 @cache
-def _scipy_blas() -> ThreadpoolController:
-    """The BLAS that SciPy's wheel bundles, in scipy.libs or scipy/.dylibs; none if it shares NumPy's."""
-    libraries, home = ThreadpoolController(), str(Path(scipy.__file__).resolve().parent)
-    bundled = [each["filepath"] for each in libraries.info() if each["filepath"].startswith(home)]
-    return libraries.select(filepath=bundled)
+def _blas(*, of_scipy: bool) -> _Blas:
+    """The BLAS that SciPy's wheel bundles, in scipy.libs or scipy/.dylibs, if any; or else NumPy's."""
+    libraries, home = (
+        ThreadpoolController().select(user_api="blas"),
+        str(Path(scipy.__file__).resolve().parent),
+    )
+    paths = [each["filepath"] for each in libraries.info() if each["filepath"].startswith(home) == of_scipy]
+    return _Blas(libraries.select(filepath=paths))
 
 
 @contextmanager
@@ -24,5 +57,32 @@ def one_thread_pool() -> Iterator[None]:
     NumPy's and SciPy's wheels each bring a BLAS whose idle threads spin. Alternating between the two made
     fits several times slower on two cores than on one. The large products are all NumPy's.
     """
-    with _scipy_blas().limit(limits=1):
+    with _blas(of_scipy=True).borrowed():
         yield
+
+
+def one_core() -> AbstractContextManager[int]:
+    """For algebra too small to share out. Threads that it woke would spin, and slow the next pass over rows."""
+    return _blas(of_scipy=False).borrowed()
+
+
+def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """``map(function, items)`` on the threads that NumPy's BLAS may use, with few results waiting at a time.
+
+    BLAS would spread only the products over the cores. This spreads the steps between them too.
+    """
+    if len(items) < 2:
+        yield from map(function, items)
+        return
+    with one_core() as cores:
+        if cores == 1:
+            yield from map(function, items)
+            return
+        with ThreadPoolExecutor(threads := min(cores, _MOST_THREADS)) as pool:
+            waiting = deque[Future[Any]]()
+            for item in items:
+                waiting.append(pool.submit(function, item))
+                if len(waiting) > 2 * threads:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()

@@ -12,11 +12,11 @@ import numpy as np
 from scipy import sparse
 
 from domainbridge.errors import InputError
-from domainbridge.numerics.arrays import Array, Rows
+from domainbridge.numerics.arrays import Array, Rows, to_numpy
 from domainbridge.numerics.chunks import WIDE, map_rows, stack_rows
 from domainbridge.numerics.maps import IDENTITY, Linear, RowMap, UnitRows, chain
 from domainbridge.numerics.moments import mean_row
-from domainbridge.numerics.selection import sample_rows
+from domainbridge.numerics.selection import first_rows, sample_rows
 from domainbridge.numerics.spectral import principal_axes
 from domainbridge.prepare.statistics import (
     ColumnStatistics,
@@ -83,6 +83,8 @@ def _word_weights(tables: list[Rows], scale: bool) -> RowMap:
 def _dense_maps(tables: Mapping[int, Rows], needs: Needs, scale: bool) -> dict[int, RowMap]:
     is_narrow = next(iter(tables.values())).shape[1] <= NARROW
     first = chain(Densify(), SignedRoot()) if scale and not is_narrow else Densify()
+    if not scale and (mean := _mean_if_ordinary(list(tables.values()))) is not None:
+        return dict.fromkeys(tables, chain(first, FillMissing(mean)))
     each = {key: column_statistics(rows, first) for key, rows in tables.items()}
     pooled = reduce(add, each.values())
     if not pooled.variance.any():
@@ -99,6 +101,13 @@ def _dense_maps(tables: Mapping[int, Rows], needs: Needs, scale: bool) -> dict[i
         key: chain(first, FillMissing(mean), Standardise(mean, _column_factors(variance, is_narrow)), last)
         for key, (mean, variance) in spreads.items()
     }
+
+
+def _mean_if_ordinary(tables: list[Rows]) -> Array | None:
+    """The pooled mean, by one product a table, if no value is missing and the first rows already differ."""
+    mean = np.average([mean_row(rows) for rows in tables], 0, [rows.shape[0] for rows in tables])
+    varies = np.ptp(to_numpy(first_rows(tables[0])), axis=0).any()
+    return mean if varies and not np.isnan(mean).any() else None
 
 
 def own_share(count: Any) -> Any:

@@ -65,8 +65,9 @@ class FillMissing:
 
     def __call__(self, rows: Rows) -> Rows:
         xp = namespace(rows)
-        missing = xp.isnan(rows)
-        return xp.where(missing, like(self.values, rows), rows) if xp.any(missing) else rows
+        if not xp.isnan(xp.max(rows)):  # One NaN makes the maximum NaN, and this needs no mask.
+            return rows
+        return xp.where(xp.isnan(rows), like(self.values, rows), rows)
 
 
 @saveable

@@ -1,17 +1,10 @@
-"""Each domain's own centre and principal axes."""
+"""Principal axes for a domain of too few rows."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from domainbridge.numerics.arrays import Array
-from domainbridge.prepare.recipe import own_share
-
-
-def trusted_centres(means: list[Array], counts: list[int]) -> list[Array]:
-    """Each domain's mean, leaning on the pooled one if it has a handful of rows: those are not its centre."""
-    pooled = np.average(means, axis=0, weights=counts)
-    return [pooled + own_share(count) * (mean - pooled) for mean, count in zip(means, counts, strict=True)]
 
 
 def completed(axes: Array, other: Array) -> Array:

@@ -4,25 +4,23 @@ from __future__ import annotations
 
 from functools import reduce
 from operator import add
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from domainbridge.methods.base import RepresentationAdapter, Solution
 from domainbridge.methods.domains import Domains
-from domainbridge.methods.heads import ridge_head_after
-from domainbridge.methods.subspace.axes import trusted_centres
+from domainbridge.methods.subspace.moment_adapter import MomentAdapter
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.maps import IDENTITY, Linear, RowMap
 from domainbridge.numerics.spectral import matrix_power
-from domainbridge.numerics.summaries import Moments, summarise
+from domainbridge.numerics.summaries import Moments
 
 
-def solve_coral(domains: Domains, each: list[Moments], ridge: float, *, cautious: bool) -> dict[int, RowMap]:
+def solve_coral(
+    domains: Domains, each: list[Moments], centres: list[Array], ridge: float
+) -> dict[int, RowMap]:
     """Maps that give each domain the pooled target's mean and covariance. A lone target stays as it is."""
-    counts, centres = [len(domain.labels) for domain in domains.each], [part.mean for part in each]
-    if cautious:
-        centres = trusted_centres(centres, counts)
+    counts = [part.count for part in each]
     first_target, width = len(domains.sources), len(centres[0])
     variance = sum(np.trace(part.scatter) for part in each) / (sum(counts) * width)
 
@@ -41,7 +39,7 @@ def solve_coral(domains: Domains, each: list[Moments], ridge: float, *, cautious
     return maps
 
 
-class CORAL(RepresentationAdapter):
+class CORAL(MomentAdapter):
     """Correlation alignment (Sun, Feng and Saenko, 2016).
 
     For a shift that stretches and mixes the columns, such as sensor drift. It gives the source the
@@ -75,11 +73,5 @@ class CORAL(RepresentationAdapter):
         self.preprocess = preprocess
         self.target_labels = target_labels
 
-    def _solve(self, domains: Domains) -> Solution:
-        each = [summarise(domain.rows, domain.labels, domains.n_classes) for domain in domains.each]
-        moments = [summary.moments for summary in each]
-        maps = solve_coral(domains, moments, self.ridge, cautious=self.preprocess is not None)
-        if self._classifier(domains) == "ridge" and len(domains.sources) == 1 and not len(domains.known):
-            step = cast(Linear, maps[domains.sources[0].id])
-            return Solution(ridge_head_after(step, each[0], domains), maps)
-        return self._classify(domains, maps)
+    def _align(self, domains: Domains, each: list[Moments], centres: list[Array]) -> dict[int, RowMap]:
+        return solve_coral(domains, each, centres, self.ridge)
