@@ -5,8 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from domainbridge import AutoAdapter
+from domainbridge.errors import InputError
 from domainbridge.methods.auto.learner import Learner
-from domainbridge.methods.catalogue import CATALOGUE
+from domainbridge.methods.catalogue import CATALOGUE, make_method
 from domainbridge.numerics import chunks
 from domainbridge.numerics.arrays import on_host, to_numpy
 from tests.toys import blobs, word_counts
@@ -88,3 +89,23 @@ def test_word_counts_on_a_device(convert):
     )
     model = AutoAdapter().fit(source, task.y_source, X_target=target)
     assert_allclose(model.predict_proba(target), expected, atol=1e-3)
+
+
+def dask_with_empty_blocks(rows):
+    """As a filter on a Dask DataFrame leaves them."""
+    import dask.array
+
+    return dask.array.from_array(rows, chunks=((0, 100, 0, len(rows) - 100), -1))
+
+
+@pytest.mark.parametrize("convert", [strict, torch_cpu, torch_cuda, cupy, dask_with_empty_blocks])
+@pytest.mark.parametrize("method", ["auto", "coral", "subspace-alignment", "jda"])
+def test_missing_and_infinite_values(method, convert):
+    source, target = PROBLEM.X_source.copy(), PROBLEM.X_target.copy()
+    source[5::50, 3] = target[7::50, 9] = np.nan
+    expected = make_method(method).fit(source, PROBLEM.y_source, X_target=target).predict_proba(target)
+    model = make_method(method).fit(convert(source), PROBLEM.y_source, X_target=convert(target))
+    assert np.abs(to_numpy(model.predict_proba(convert(target))) - expected).mean() < 1e-3
+    target[120, 1] = -np.inf
+    with pytest.raises(InputError, match="row 121, column 2"):
+        to_numpy(model.predict(convert(target)))

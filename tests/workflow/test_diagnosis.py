@@ -12,6 +12,7 @@ from sklearn.metrics import confusion_matrix
 
 import domainbridge
 from domainbridge import CORAL, RLCSL, InputError, SourceOnly, diagnose
+from domainbridge.methods.auto.estimator import AutoAdapter
 from domainbridge.methods.catalogue import CATALOGUE
 from domainbridge.workflow import second_opinion
 from domainbridge.workflow.measurement import wilson_interval
@@ -293,3 +294,13 @@ def test_mistakes_name_the_remedy():
         diagnose(LogisticRegression().fit(X, y), X, y, X_target=X)
     with pytest.raises(InputError, match="predict_proba"):
         diagnose(model, X, y, X_target=X, probabilities=np.ones((3, 3)))
+
+
+def test_an_offset_along_the_classes_does_not_flatter_the_unadapted_model():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(2, size=600)
+    source, target = (rng.normal(size=(600, 4)) + 1.5 * labels[:, None] + offset for offset in (0, 1.5))
+    for model in (AutoAdapter(), SourceOnly()):
+        model.fit(source, labels, X_target=target)
+        estimate = diagnose(model, source, labels, X_target=target, full=False).estimate
+        assert estimate.value == pytest.approx(model.score(target, labels), abs=0.1)

@@ -65,10 +65,16 @@ def shares_by_em(
     return SolverResult(shares, tuple(history), OUT_OF_ROUNDS)
 
 
+def mixing_shares(parts: Array, mixture: Array) -> Array:
+    """The weights of 0 or more with which the columns of `parts` come nearest to `mixture`."""
+    # SciPy raises an error when its usual three rounds a column run out, as they can if columns are alike.
+    return optimize.nnls(parts, mixture, maxiter=100 * parts.shape[1])[0]
+
+
 def shares_by_confusion(confusion: Array, predicted_shares: Array) -> Array:
     """The class shares that explain the predicted ones.
 
     ``confusion[i, j]`` is the share of held-out rows of class j that were predicted as i.
     """
-    shares = optimize.nnls(confusion, predicted_shares)[0]
+    shares = mixing_shares(confusion, predicted_shares)
     return shares / shares.sum() if shares.any() else predicted_shares

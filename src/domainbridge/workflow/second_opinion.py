@@ -11,6 +11,7 @@ from scipy import linalg, sparse
 
 from domainbridge.numerics.arrays import Array, Rows, indicators, softmax, to_numpy
 from domainbridge.numerics.calibration import fit_softmax
+from domainbridge.numerics.scores import is_translated
 from domainbridge.numerics.selection import sample_indices
 from domainbridge.prepare.recipe import NARROW, own_share
 from domainbridge.workflow.sample import Sample
@@ -108,10 +109,11 @@ class SecondOpinion:
         scores = np.array(
             [self._log_odds(kernel[:, :n_labelled], weights[:n_labelled]) for kernel in kernels]
         )
-        self.source_scores, self.probabilities = (
-            scores.mean(axis=0)[:n_source],
-            softmax(scores.mean(axis=0)[n_labelled:]),
-        )
+        self.source_scores, (pooled, own) = scores.mean(axis=0)[:n_source], scores[:, n_source:]
+        # An offset along the classes makes the pooled view sure of one class, and wrong.
+        if is_translated(scores[1, :n_source], sample.source_labels, own, pooled.mean(axis=0)):
+            scores, kernels = scores[[1, 1]], (aligned, aligned)
+        self.probabilities = softmax(scores.mean(axis=0)[n_labelled:])
         # Drift leaves the pooled view unsure of the target, and a change in class shares the aligned one.
         surer = np.argmax([softmax(view[n_labelled:]).max(axis=1).sum() for view in scores])
         self._joint = LeaveOneOut(kernels[surer], weights)

@@ -225,3 +225,22 @@ def test_a_handful_of_target_rows_is_not_taken_for_the_centre_of_all(rows):
     unadapted = SourceOnly().fit(task.X_source, task.y_source)
     assert model.strategy_ == "shares only"
     assert accuracy(model, task) > accuracy(unadapted, task) - 0.1
+
+
+def on_a_line(shares, offset=0.0, noise=1.0, width=5, seed=0):
+    rng = np.random.default_rng(seed)
+    labels = rng.choice(2, 800, p=shares)
+    return noise * rng.normal(size=(800, width)) + (3 * labels[:, None] + offset) / width**0.5, labels
+
+
+@pytest.mark.parametrize("width", [1, 5, 60])
+@pytest.mark.parametrize("offset", [-3, 1.5, 3, 6])
+def test_an_offset_along_the_classes_is_not_taken_for_a_single_class(offset, width):
+    task = Problem(*on_a_line([0.5, 0.5], width=width), *on_a_line([0.5, 0.5], offset, width=width, seed=1))
+    assert accuracy(fit(task), task) > 0.89  # Bayes' rule gets 0.93.
+
+
+@pytest.mark.parametrize("noise", [1, 1.3])
+def test_a_single_class_is_not_taken_for_an_offset(noise):
+    task = Problem(*on_a_line([0.5, 0.5]), *on_a_line([0.02, 0.98], noise=noise, seed=1))
+    assert accuracy(fit(task), task) > 0.85

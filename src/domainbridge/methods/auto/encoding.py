@@ -12,9 +12,9 @@ from domainbridge.methods.domains import Domains
 from domainbridge.numerics.arrays import Array, Rows, as_float32
 from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.maps import IDENTITY, RowMap, chain
-from domainbridge.numerics.moments import weighted_mean
+from domainbridge.numerics.moments import mean_row, weighted_mean
 from domainbridge.prepare.statistics import column_statistics, filled_counts, is_wide_and_empty
-from domainbridge.prepare.steps import Densify, FillMissing, SparseColumns
+from domainbridge.prepare.steps import Densify, FillMissing, SparseColumns, Standardise
 
 #: A domain's variances lean on all domains' as if those were this many more of its rows.
 _BORROWED_ROWS = 3
@@ -50,6 +50,13 @@ class Encoding:
         return Encoding(
             {key: chain(before, each[key]) for key, before in self.maps.items()},
             {key: each[key](rows) for key, rows in self.rows.items()},
+        )
+
+    def untranslated(self) -> Encoding:
+        """With the target moved to the source's mean."""
+        gap = mean_row(self.target) - mean_row(self.source)
+        return self.then(
+            {key: Standardise(gap, np.ones_like(gap)) if key < 0 else IDENTITY for key in self.rows}
         )
 
     def single(self) -> Encoding:

@@ -19,6 +19,7 @@ from domainbridge.numerics.arrays import (
 )
 from domainbridge.numerics.maps import Linear
 from domainbridge.numerics.moments import mean_row, weighed, weighted_mean
+from domainbridge.numerics.scores import correlation
 from domainbridge.numerics.selection import take_rows
 from domainbridge.numerics.spectral import inverse_root
 
@@ -26,11 +27,6 @@ from domainbridge.numerics.spectral import inverse_root
 _LABEL_WEIGHTS = 2.0, 8.0
 #: With this many target labels, they count as much for a model's merit as everything else does.
 _EVEN_LABELS = 30
-
-
-def correlation(first: Array, second: Array) -> float:
-    first, second = first - first.mean(axis=0), second - second.mean(axis=0)
-    return float(np.vdot(first, second) / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-9))
 
 
 @dataclass(frozen=True)

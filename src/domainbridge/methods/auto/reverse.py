@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from domainbridge.methods.auto.encoding import Encoding
-from domainbridge.methods.auto.learner import Lesson, correlation
+from domainbridge.methods.auto.learner import Lesson
 from domainbridge.numerics.arrays import Array, host_product, indicators, like, to_numpy
 from domainbridge.numerics.moments import mean_row
+from domainbridge.numerics.scores import correlation
 
 _RIDGE = 2.0
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from domainbridge.methods.auto.voter import Voter
 from domainbridge.methods.domains import Domain, Domains
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.maps import RowMap, Softmax, chain
+from domainbridge.numerics.scores import is_translated
 
 SHARES_ONLY = "shares only"
 
@@ -73,6 +74,22 @@ def _fit_voters(maker: ViewMaker, sample: Domains, first: Encoding, shares: Arra
     return Vote(voters, lesson, settings)
 
 
+def _without_translation(maker: ViewMaker, sample: Domains, vote: Vote) -> tuple[Encoding, Vote] | None:
+    """The first view and the vote for a target that is the source but for an offset, once that is taken off."""
+    labels, linear = (
+        sample.source_labels,
+        (each.learner for each in vote.voters if each.view.model == "plain"),
+    )
+    if not any(is_translated(each.source_scores, labels, each.first_scores, each.offset) for each in linear):
+        return None
+    maker = replace(maker, read=maker.read.untranslated())
+    first = maker.fit(maker.settings.views[0], _share_weights(sample, source_shares(sample)))
+    moved = _fit_voters(maker, sample, first, None)
+    # Rows selected from one end of the source's range have another mean too, but still differ once they are moved.
+    before, after = (each.voters[0].drift.surprise for each in (vote, moved))
+    return (first, moved) if after < min(before, maker.settings.least_drift) else None
+
+
 def _train(
     vote: Vote, plain: Unadapted, first: Encoding, prior: Array, shares: Array | None
 ) -> tuple[State, str]:
@@ -101,6 +118,8 @@ def adapt_to(domains: Domains, target: Domain, shares: Array | None, settings: S
         doubted = {source.id for source, weight in zip(sample.sources, trust, strict=True) if weight < 0.5}
         maker, first = _first_view(sample, weights, tuple(s for s in spare if s.id not in doubted), settings)
     vote = _fit_voters(maker, sample, first, shares)
+    if shares is None and (moved := _without_translation(maker, sample, vote)):
+        first, vote = moved
     plain = Unadapted.of(vote.unaligned())
     state, strategy = _train(vote, plain, first, source_shares(sample), shares)
     vote, last = (plain.vote, Softmax()) if strategy == SHARES_ONLY else (vote, calibrate(vote, state, plain))

@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from domainbridge.methods.auto.encoding import Encoding
-from domainbridge.methods.auto.learner import Learner, Lesson, correlation
+from domainbridge.methods.auto.learner import Learner, Lesson
 from domainbridge.methods.auto.vote import spread
 from domainbridge.methods.auto.voter import RIDGES
 from domainbridge.methods.domains import Domains
 from domainbridge.numerics.arrays import Array, indicators
+from domainbridge.numerics.scores import correlation
 from domainbridge.numerics.selection import stratified_indices, take_rows
 
 _LEAST_WEIGHT, _THINNED_BELOW = 0.01, 0.3
