@@ -5,10 +5,10 @@ import platform
 import subprocess
 import sys
 
-SECTIONS = ("solvers", "peers", "methods", "large", "cluster", "commands")
+SECTIONS = ("solvers", "peers", "methods", "sampling", "large", "cluster", "commands")
 
-if unknown := set(sys.argv[1:]) - set(SECTIONS):
-    sys.exit(f"unknown section {unknown.pop()!r}; choose from {', '.join(SECTIONS)}")
+if unknown := set(sys.argv[1:]) - {*SECTIONS, "oversize"}:
+    sys.exit(f"unknown section {unknown.pop()!r}; choose from {', '.join(SECTIONS)} or oversize")
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}", flush=True)
 # A process each, so that no section inherits another's memory or settings.
 failed = [

@@ -1,5 +1,6 @@
 """The commands as whole processes, reading, and streaming: python -m benchmarks commands"""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -11,8 +12,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import scipy
+import sklearn
 from pyarrow import csv
 
+import domainbridge
 from benchmarks.harness import ORIGINALS, print_table
 from domainbridge.jobs.options import TableOptions
 from domainbridge.jobs.problem import read_problem
@@ -39,6 +43,14 @@ def write_table(path, rows, *, shift=None, gaps=0.0, categories=0):
     return path
 
 
+def repeat_rows(table, copies):
+    """A new file with that many copies of a table's rows or, for 0, its first row."""
+    header, first, rest = table.read_bytes().split(b"\n", 2)
+    with (new := table.with_name("new.csv")).open("wb") as file:
+        file.writelines([header, b"\n", *([first, b"\n", rest] * copies or [first])])
+    return new
+
+
 def seconds(work):
     started = time.perf_counter()
     work()
@@ -53,6 +65,9 @@ def process(arguments, repeats=1):
 
 
 def start_up(folder):
+    # Without bytecode a library imports several times slower, which would flatter every ratio here.
+    for library in (np, pd, pa, scipy, sklearn, domainbridge):
+        compileall.compile_dir(Path(library.__file__).parent, quiet=2)
     cases = [("`--help`", ["--help"], "import sklearn", 0.25)]
     pair = [ORIGINALS / f"{name}_SURF_L10.mat" for name in ("amazon", "webcam")]
     if pair[0].exists():
@@ -100,10 +115,8 @@ def commands(folder):
         )
         if rows < ROWS:
             yield "`compare`", size, *process([*COMMAND, "compare", *files])
-    header, first, rest = target.read_bytes().split(b"\n", 2)
     for copies in (0, 1, 8):
-        with (new := folder / "new.csv").open("wb") as file:
-            file.writelines([header, b"\n", *([first, b"\n", rest] * copies or [first])])
+        new = repeat_rows(target, copies)
         size = f"{copies * ROWS:,} rows, {new.stat().st_size / 2**20:,.0f} MB" if copies else "one row"
         yield "`predict`", size, *process([*COMMAND, "predict", model, new, *output])
 

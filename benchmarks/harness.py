@@ -58,9 +58,12 @@ class Pair:
     def accuracy(self, predicted):
         return 100 * float(np.mean(np.asarray(predicted) == self.y_target))
 
+    def score(self, model):
+        return self.accuracy(self.fit(model).predict(self.X_target))
+
     def run(self, make, **options):
         """Measure a fit and a prediction of the target; the result is the accuracy."""
-        return measure(lambda: self.accuracy(self.fit(make()).predict(self.X_target)), **options)
+        return measure(lambda: self.score(make()), **options)
 
 
 def dense_pair(rows, width=256, classes=10, dtype=np.float32, seed=0):

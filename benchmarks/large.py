@@ -1,5 +1,7 @@
 """AutoAdapter on a million rows a domain, on wide text, and on a GPU if there is one."""
 
+import time
+from importlib import import_module
 from importlib.util import find_spec
 
 import numpy as np
@@ -12,7 +14,7 @@ from domainbridge import AutoAdapter, SourceOnly
 
 def beside(name, pair, yardstick, seconds):
     run = pair.run(AutoAdapter)
-    plain = pair.accuracy(pair.fit(SourceOnly(classifier="ridge")).predict(pair.X_target))
+    plain = pair.score(SourceOnly(classifier="ridge"))
     return name, run.seconds, yardstick, seconds, run.seconds / seconds, run.megabytes, run.result, plain
 
 
@@ -25,13 +27,37 @@ def on_the_cpu(million):
     yield beside("100,000 x 200,000, sparse", text, "TruncatedSVD(256)", svd.seconds)
 
 
+def agreement(predicted, pair):
+    return 100 * float(np.mean(predicted == pair.fit(AutoAdapter()).predict(pair.X_target)))
+
+
 def on_the_gpu(pair, torch):
     def run():
         source, target = (torch.asarray(X, device="cuda") for X in (pair.X_source, pair.X_target))
         return AutoAdapter().fit(source, pair.y_source, X_target=target).predict(target)
 
-    agreement = 100 * float(np.mean(run() == pair.fit(AutoAdapter()).predict(pair.X_target)))
-    yield torch.cuda.get_device_name(), best_time(run), agreement
+    agreed = agreement(run(), pair)  # which also warms the device up
+    yield torch.cuda.get_device_name(), best_time(run), agreed
+
+
+def outside_pytorch(pair, torch):
+    """The part of a fit that no GPU shortens."""
+
+    class Clock(torch.overrides.TorchFunctionMode):
+        seconds = 0.0
+
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            start = time.perf_counter()
+            result = function(*args, **(kwargs or {}))
+            self.seconds += time.perf_counter() - start
+            return result
+
+    source, target = torch.asarray(pair.X_source), torch.asarray(pair.X_target)
+    with Clock() as clock:
+        start = time.perf_counter()
+        model = AutoAdapter().fit(source, pair.y_source, X_target=target)
+        seconds = time.perf_counter() - start
+    yield seconds, seconds - clock.seconds, agreement(model.predict(target), pair)
 
 
 def main():
@@ -41,7 +67,10 @@ def main():
         ["Each domain", "s", "Yardstick", "Its s", "Ratio", "MB beyond the input", "%", "Unadapted ridge %"],
         on_the_cpu(million),
     )
-    if find_spec("torch") is None or not (torch := __import__("torch")).cuda.is_available():
+    if torch := find_spec("torch") and import_module("torch"):
+        header = ["Fit s", "Outside PyTorch, s", "Agreement with NumPy, %"]
+        print_table("The same dense fit on PyTorch's CPU device", header, outside_pytorch(million, torch))
+    if not (torch and torch.cuda.is_available()):
         print("\nThe GPU benchmark is skipped: it needs PyTorch and a CUDA GPU.")
         return
     header = ["GPU", "s, with the copy", "Agreement with the CPU, %"]
