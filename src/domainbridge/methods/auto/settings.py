@@ -39,7 +39,7 @@ class Settings:
     most_rows: int = 20_000
     #: The number of leading axes that a view keeps.
     width: int = 128
-    #: A view's weight is its merit, over the root of its mistakes on the source, to this power.
+    #: A view's weight is its merit to this power.
     trust_power: float = 8.0
     #: Below this many times its sampling noise, the gap between the domains is no reason to adapt.
     least_drift: float = 2.0

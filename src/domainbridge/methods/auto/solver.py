@@ -68,10 +68,10 @@ def _fit_voters(maker: ViewMaker, sample: Domains, first: Encoding, shares: Arra
     plain, *others = filter(maker.applies, settings.views)
     voters = [Voter.of(plain, first, lesson, settings.seed)]
     if shares is None:
-        shares = first_shares(Vote(voters[:1], lesson, settings), source_shares(sample))
+        shares = first_shares(Vote(voters[:1], lesson, settings, maker.is_text), source_shares(sample))
     weights = _share_weights(sample, shares)
     voters += [Voter.of(view, maker.fit(view, weights), lesson, settings.seed) for view in others]
-    return Vote(voters, lesson, settings)
+    return Vote(voters, lesson, settings, maker.is_text)
 
 
 def _without_translation(maker: ViewMaker, sample: Domains, vote: Vote) -> tuple[Encoding, Vote] | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,7 @@ from domainbridge.numerics.maps import RowMap
 _EVEN_DRIFT = 0.7
 #: Views with less than this share of the best one's weight are dropped, which speeds prediction.
 _LEAST_TRUST = 0.02
-#: Merits are alike when all views are good. Counts of mistakes then part them, once they are well above this.
+#: Counts of mistakes part two views only once they are well above this.
 _TRIFLING_MISTAKES = 300
 
 
@@ -40,18 +40,21 @@ class Vote:
     voters: Sequence[Voter]
     lesson: Lesson
     settings: Settings
+    is_text: bool
 
     @cached_property
     def trust(self) -> Array:
         merits = np.array([voter.learner.merit for voter in self.voters])
-        mistakes = np.array([voter.learner.mistakes for voter in self.voters]) + _TRIFLING_MISTAKES
-        weights = (merits * np.sqrt(mistakes.min() / mistakes) / merits.max()) ** self.settings.trust_power
-        weights[weights < _LEAST_TRUST * weights.max()] = 0
+        if self.is_text:
+            # These views differ mostly in what their cut to a few axes lost, and mistakes on the source show that.
+            merits /= np.sqrt([voter.learner.mistakes + _TRIFLING_MISTAKES for voter in self.voters])
+        weights = (merits / merits.max()) ** self.settings.trust_power
+        weights[weights < _LEAST_TRUST] = 0
         return weights / weights.sum()
 
     def unaligned(self) -> Vote:
         """Only the views that treat both domains alike."""
-        return Vote([voter for voter in self.voters if not voter.view.aligned], self.lesson, self.settings)
+        return replace(self, voters=[voter for voter in self.voters if not voter.view.aligned])
 
     def _combine(self, fits: Sequence[tuple[Array, Array]]) -> Scores:
         """The weighted mean of scores of equal spread, itself of spread one."""
