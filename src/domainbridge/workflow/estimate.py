@@ -78,7 +78,7 @@ class Formula:
         return Estimate(float(value), float(low), float(high))
 
 
-FORMULA = Formula(offset=-0.02, weights=(0.42, 0.85, -0.51, 0.33, -0.11), below=2.66, above=1.46)
+FORMULA = Formula(offset=-0.02, weights=(0.42, 0.84, -0.51, 0.33, -0.11), below=2.48, above=1.51)
 
 
 def read_signs(opinion: SecondOpinion, predictions: Predictions) -> Signs:
