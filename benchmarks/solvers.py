@@ -72,7 +72,7 @@ def sparse_coding_against_scikit_learn():
     def ours(rounds):
         coupling = couple(labels, len(X), cohesion=0, alignment=0)
         result = learn_codes(
-            X, coupling, size=128, sparsity=0.1, plain_iter=0, max_iter=rounds, tol=0, seed=0
+            X, coupling, n_components=128, sparsity=0.1, plain_iter=0, max_iter=rounds, tol=0, seed=0
         )
         return result.solution.codebook
 

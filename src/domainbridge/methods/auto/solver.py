@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from domainbridge.methods.auto.confidence import calibrate
 from domainbridge.methods.auto.encoding import Encoding
-from domainbridge.methods.auto.learner import Lesson
+from domainbridge.methods.auto.opening import open_vote, source_shares
 from domainbridge.methods.auto.reverse import reverse_scores
 from domainbridge.methods.auto.sample import draw_sample
-from domainbridge.methods.auto.self_training import State, first_shares, self_train, start, train_with_shares
+from domainbridge.methods.auto.self_training import State, self_train, start, train_with_shares
 from domainbridge.methods.auto.settings import Settings
-from domainbridge.methods.auto.sources import thin_sources, weigh_sources
 from domainbridge.methods.auto.unadapted import Unadapted
-from domainbridge.methods.auto.views import ViewMaker
 from domainbridge.methods.auto.vote import Vote
-from domainbridge.methods.auto.voter import Voter
 from domainbridge.methods.domains import Domain, Domains
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.maps import RowMap, Softmax, chain
-from domainbridge.numerics.scores import is_translated
 
 SHARES_ONLY = "shares only"
 
@@ -38,56 +34,6 @@ class Adaptation:
     source_accuracy: float
     unadapted_agreement: float
     history: Array
-
-
-def source_shares(sample: Domains) -> Array:
-    """A class that only the target's labels hold counts as an average one."""
-    counts = np.bincount(sample.source_labels, minlength=sample.n_classes).astype(np.float64)
-    counts[counts == 0] = counts.mean()
-    return counts / counts.sum()
-
-
-def _share_weights(sample: Domains, shares: Array) -> dict[int, Array]:
-    """Row weights under which each source has `shares`."""
-    weights = {
-        source.id: (shares[source.labels] + 1e-6) / np.bincount(source.labels)[source.labels]
-        for source in sample.sources
-    }
-    return weights | {target.id: np.ones(len(target.labels)) for target in sample.targets}
-
-
-def _first_view(
-    sample: Domains, weights: Array | None, spare: tuple[Domain, ...], settings: Settings
-) -> tuple[ViewMaker, Encoding]:
-    maker = ViewMaker(Encoding.of(sample), Lesson.of(sample, weights), settings, spare)
-    return maker, maker.fit(settings.views[0], _share_weights(sample, source_shares(sample)))
-
-
-def _fit_voters(maker: ViewMaker, sample: Domains, first: Encoding, shares: Array | None) -> Vote:
-    lesson, settings = maker.lesson, maker.settings
-    plain, *others = filter(maker.applies, settings.views)
-    voters = [Voter.of(plain, first, lesson, settings.seed)]
-    if shares is None:
-        shares = first_shares(Vote(voters[:1], lesson, settings, maker.is_text), source_shares(sample))
-    weights = _share_weights(sample, shares)
-    voters += [Voter.of(view, maker.fit(view, weights), lesson, settings.seed) for view in others]
-    return Vote(voters, lesson, settings, maker.is_text)
-
-
-def _without_translation(maker: ViewMaker, sample: Domains, vote: Vote) -> tuple[Encoding, Vote] | None:
-    """The first view and the vote for a target that is the source but for an offset, once that is taken off."""
-    labels, linear = (
-        sample.source_labels,
-        (each.learner for each in vote.voters if each.view.model == "plain"),
-    )
-    if not any(is_translated(each.source_scores, labels, each.first_scores, each.offset) for each in linear):
-        return None
-    maker = replace(maker, read=maker.read.untranslated())
-    first = maker.fit(maker.settings.views[0], _share_weights(sample, source_shares(sample)))
-    moved = _fit_voters(maker, sample, first, None)
-    # Rows selected from one end of the source's range have another mean too, but still differ once they are moved.
-    before, after = (each.voters[0].drift.surprise for each in (vote, moved))
-    return (first, moved) if after < min(before, maker.settings.least_drift) else None
 
 
 def _train(
@@ -110,18 +56,12 @@ def _train(
 
 
 def adapt_to(domains: Domains, target: Domain, shares: Array | None, settings: Settings) -> Adaptation:
-    sample, spare = draw_sample(domains, target, settings)
-    maker, first = _first_view(sample, None, spare, settings)
-    trust = weigh_sources(sample, first) if len(sample.sources) > 1 or len(sample.known) else np.ones(1)
-    if trust.min() < 1:
-        sample, weights = thin_sources(sample, trust)
-        doubted = {source.id for source, weight in zip(sample.sources, trust, strict=True) if weight < 0.5}
-        maker, first = _first_view(sample, weights, tuple(s for s in spare if s.id not in doubted), settings)
-    vote = _fit_voters(maker, sample, first, shares)
-    if shares is None and (moved := _without_translation(maker, sample, vote)):
-        first, vote = moved
+    sample, trust, opening = open_vote(*draw_sample(domains, target, settings), settings)
+    if shares is None:
+        opening = opening.without_translation(sample)
+    vote = opening.vote(sample, shares)
     plain = Unadapted.of(vote.unaligned())
-    state, strategy = _train(vote, plain, first, source_shares(sample), shares)
+    state, strategy = _train(vote, plain, opening.first, source_shares(sample), shares)
     vote, last = (plain.vote, Softmax()) if strategy == SHARES_ONLY else (vote, calibrate(vote, state, plain))
     heads = {source.id: plain.source_head(source.id) for source in sample.sources}
     return Adaptation(
