@@ -17,6 +17,8 @@ Result = TypeVar("Result")
 
 # More would mostly wait for Python's lock, and each holds a chunk.
 _MOST_THREADS = 8
+# Fewer do not repay the start of the threads.
+_FEWEST_ITEMS = 4
 
 
 class _Blas:
@@ -71,7 +73,7 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> Ite
 
     BLAS would spread only the products over the cores. This spreads the steps between them too.
     """
-    if len(items) < 2:
+    if len(items) < _FEWEST_ITEMS:
         yield from map(function, items)
         return
     with one_core() as cores:
