@@ -51,6 +51,10 @@ def test_text_example(monkeypatch, capsys):
 
 
 def test_embedding_example(monkeypatch, capsys):
-    pytest.importorskip("sentence_transformers", reason="needs sentence-transformers and its model download")
+    library = pytest.importorskip("sentence_transformers", reason="needs sentence-transformers")
+    try:
+        library.SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
+    except OSError as error:
+        pytest.skip(f"the pretrained model cannot be downloaded: {error}")
     unadapted, adapted = run_example("sentence_embeddings", monkeypatch, capsys)
     assert adapted > max(unadapted, 80)

@@ -75,3 +75,15 @@ def test_fits_in_the_users_own_threads_agree_with_one_alone(two_threads):
     with ThreadPoolExecutor(4) as pool:
         for each in pool.map(probabilities, range(8)):
             assert_allclose(each, probabilities(None), atol=1e-9)
+
+
+def test_the_users_own_classifier_is_called_from_their_thread_alone(two_threads):
+    callers, task = [], blobs(rows=2000)
+
+    class Watching(DummyClassifier):
+        def predict_proba(self, X):
+            callers.append(threading.get_ident())
+            return super().predict_proba(X)
+
+    SourceOnly(classifier=Watching()).fit(task.X_source, task.y_source).predict(task.X_target)
+    assert len(callers) > 4 and set(callers) == {threading.get_ident()}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import clone
@@ -138,6 +138,7 @@ class OwnClassifier:
     """A fitted scikit-learn classifier that the user chose."""
 
     model: Any
+    is_thread_safe: ClassVar = False
 
     def __call__(self, rows: Rows) -> Rows:
         host = gather_rows(rows)

@@ -2,7 +2,7 @@
 
 A chunk function receives a NumPy, CSR or device array, followed by the matching slice of each
 aligned array, already on the same device. An aligned None stays None. In main memory, chunks run
-in several threads, and their results are combined in order.
+in several threads, unless the function's `is_thread_safe` is False. Results are combined in order.
 """
 
 from __future__ import annotations
@@ -54,7 +54,8 @@ def _results(
             chunk, *(like(each, chunk) if isinstance(each, np.ndarray) else each for each in others)
         )
 
-    yield from in_threads(run, parts) if on_host(rows) else map(run, parts)
+    may_share = on_host(rows) and getattr(function, "is_thread_safe", True)
+    yield from in_threads(run, parts) if may_share else map(run, parts)
 
 
 def _lazy_calls(

@@ -21,6 +21,10 @@ RowMap: TypeAlias = Callable[[Rows], Rows]
 class Chain:
     steps: tuple[RowMap, ...] = ()
 
+    @property
+    def is_thread_safe(self) -> bool:
+        return all(getattr(step, "is_thread_safe", True) for step in self.steps)
+
     def __call__(self, rows: Rows) -> Rows:
         for step in self.steps:
             rows = step(rows)

@@ -45,10 +45,8 @@ class Opening:
 
     @classmethod
     def of(cls, maker: ViewMaker, sample: Domains, first: Encoding | None = None) -> Opening:
-        views, weights = (
-            list(filter(maker.applies, maker.settings.views)),
-            _share_weights(sample, source_shares(sample)),
-        )
+        views = list(filter(maker.applies, maker.settings.views))
+        weights = _share_weights(sample, source_shares(sample))
         encodings = {views[0]: first or maker.fit(views[0], weights)}
         encodings |= {view: maker.fit(view, weights) for view in views if view.model == "plain"}
         voters = {
@@ -98,8 +96,5 @@ def open_vote(
     sample, weights = thin_sources(sample, trust)
     doubted = {source.id for source, weight in zip(sample.sources, trust, strict=True) if weight < 0.5}
     spare = tuple(source for source in spare if source.id not in doubted)
-    return (
-        sample,
-        trust,
-        Opening.of(ViewMaker(Encoding.of(sample), Lesson.of(sample, weights), settings, spare), sample),
-    )
+    maker = ViewMaker(Encoding.of(sample), Lesson.of(sample, weights), settings, spare)
+    return sample, trust, Opening.of(maker, sample)
