@@ -1,4 +1,6 @@
+import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -11,3 +13,10 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs the benchmark data sets in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="module", autouse=True)
+def own_environment():
+    """Starting a Dask cluster sets thread limits in this process's environment, which later children would inherit."""
+    with mock.patch.dict(os.environ):
+        yield

@@ -244,3 +244,11 @@ def test_an_offset_along_the_classes_is_not_taken_for_a_single_class(offset, wid
 def test_a_single_class_is_not_taken_for_an_offset(noise):
     task = Problem(*on_a_line([0.5, 0.5]), *on_a_line([0.02, 0.98], noise=noise, seed=1))
     assert accuracy(fit(task), task) > 0.85
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(12))
+def test_a_target_far_beyond_a_tiny_source_gives_finite_figures(seed):
+    rng, labels = np.random.default_rng(seed), np.arange(8) % 2
+    source, target = rng.normal(size=(8, 5)) + labels[:, None], rng.normal(1e4, size=(2, 5))
+    assert np.isfinite(AutoAdapter().fit(source, labels, X_target=target).predict_proba(target)).all()

@@ -39,7 +39,8 @@ class Drift:
         rest = float(np.sum((gap - directions @ moves) ** 2))
         within = max(square - float(np.vdot(means, sums)) / len(members), 0) + 1e-9
         total = max(square - float(np.sum((sums.sum(axis=0) / len(members)) ** 2)), 0) + 1e-9
-        shares = (moves + 1 / len(counts)).clip(0)
+        # The directions add up to zero, so a common part of the moves is only rounding.
+        shares = (moves - moves.mean() + 1 / len(counts)).clip(0)
         noise = within * (1 / target.shape[0] + float((shares / shares.sum()) ** 2 @ (1 / counts)))
         return cls(float(np.sqrt(rest / total)), rest / noise)
 
