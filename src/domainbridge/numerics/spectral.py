@@ -51,8 +51,9 @@ def matrix_power(matrix: Array, power: float) -> Array:
 
 def inverse_root(matrix: Array) -> Array:
     """A triangular W such that ``W @ W.T`` is the inverse of a positive definite matrix."""
-    lower = np.linalg.cholesky(matrix)
-    return linalg.get_lapack_funcs("trtri", (lower,))(lower.T, lower=False, overwrite_c=True)[0]
+    # NumPy's Cholesky would work on float32 in double precision.
+    upper = linalg.cholesky(matrix, check_finite=False)
+    return linalg.get_lapack_funcs("trtri", (upper,))(upper, lower=False, overwrite_c=True)[0]
 
 
 def polar(matrix: Any) -> Any:

@@ -7,12 +7,13 @@ score from a fit without that row comes free, which gives cross-validated accura
 from __future__ import annotations
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
-from domainbridge.numerics.arrays import Array, Rows, indicators, softmax, to_numpy
+from domainbridge.numerics.arrays import Array, Rows, indicators, softmax, squared_lengths, to_numpy
 from domainbridge.numerics.calibration import fit_softmax
 from domainbridge.numerics.scores import is_translated
 from domainbridge.numerics.selection import sample_indices
+from domainbridge.numerics.spectral import inverse_root
 from domainbridge.prepare.recipe import NARROW, own_share
 from domainbridge.workflow.sample import Sample
 
@@ -68,15 +69,14 @@ class LeaveOneOut:
     """Kernel ridge regression, factored once for any goals."""
 
     def __init__(self, kernel: Array, weights: Array | float = 1.0) -> None:
-        system = kernel.copy().T  # It is symmetric, and LAPACK wants this order.
+        system = kernel.copy()
         system[np.diag_indices_from(system)] += _RIDGE * max(len(kernel), 250) / weights
-        factor = linalg.cholesky(system, lower=True, overwrite_a=True, check_finite=False)
-        self._root = linalg.get_lapack_funcs("trtri", (factor,))(factor, lower=1, overwrite_c=1)[0]
-        self._diagonal = np.einsum("ij,ij->j", self._root, self._root)[:, None]
+        self._root = inverse_root(system)
+        self._diagonal = squared_lengths(self._root)[:, None]
 
     def __call__(self, goals: Array) -> tuple[Array, Array]:
         """The coefficients, and each row's scores from a fit without it."""
-        coefficients = self._root.T @ (self._root @ goals)
+        coefficients = self._root @ (self._root.T @ goals)
         return coefficients, goals - coefficients / self._diagonal
 
 

@@ -63,8 +63,7 @@ def solve_jda(
         start=space.nearest_labels() if balance == 1 or by_shares else None,
         max_iter=max_iter,
     )
-    unguided = refit(space.sample.target_labels)
-    if max_iter > 1 and blurs_classes(space, unguided, result.solution):
+    if max_iter > 1 and blurs_classes(space, unguided := refit(space.sample.target_labels), result.solution):
         return replace(result, solution=unguided, stop_reason=UNDONE)
     return result
 
