@@ -10,8 +10,10 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from domainbridge import load
+from domainbridge.jobs.predict import predict_file
 
-FILES = sorted((Path(__file__).parent / "models").glob("v*/*.npz"))
+MODELS = Path(__file__).parent / "models"
+FILES = sorted(MODELS.glob("*/*.npz"))
 
 
 def stored_rows(given):
@@ -33,6 +35,18 @@ def test_predictions_are_as_saved(path):
     assert_allclose(model.predict_proba(rows, sample_domain=1), expected["source"], atol=2e-4)
 
 
-def test_version_1_has_its_files():
-    record = json.loads((Path(__file__).parent / "models" / "v1" / "expected.json").read_text())
-    assert {path.stem for path in FILES if path.parent.name == "v1"} == set(record["models"])
+@pytest.mark.parametrize("release", sorted(MODELS.iterdir()), ids=lambda path: path.name)
+def test_each_release_has_its_files(release):
+    record = json.loads((release / "expected.json").read_text())
+    assert {path.stem for path in release.glob("*.npz")} == set(record["models"])
+
+
+@pytest.mark.parametrize(
+    "path", sorted(MODELS.glob("*/commands/*.npz")), ids=lambda path: f"{path.parts[-3]}-{path.stem}"
+)
+def test_the_predict_command_answers_as_it_did(path, tmp_path):
+    predict_file(path, path.with_suffix(".csv"), tmp_path / "out.csv")
+    expected = pd.read_csv(path.with_name(f"{path.stem}-predictions.csv"))
+    pd.testing.assert_frame_equal(
+        pd.read_csv(tmp_path / "out.csv").iloc[:, :3], expected.iloc[:, :3], atol=2e-4
+    )
