@@ -1,47 +1,59 @@
-"""Every method, with its defaults, on the accuracy suite: python -m benchmarks.accuracy [NAME...]"""
+"""Methods with their defaults on the accuracy suite: python -m benchmarks.accuracy --data FOLDER [NAME...]
 
-import runpy
+A name is one of `domainbridge methods`, or MODULE:CLASS. Regression's means are geometric.
+"""
 
+import pkgutil
+import time
+
+import numpy as np
 import pandas as pd
 
-from benchmarks.estimate_pairs import cached, parser, suite_pairs
+from benchmarks import suite
 from benchmarks.harness import print_table
-from domainbridge.methods.catalogue import CATALOGUE, find_method
-
-MIXES = ("natural", "skewed")
+from domainbridge.methods.catalogue import find_method
 
 
-def set_means(entry, options):
-    def records():
-        score = runpy.run_path(str(options.suite))["score"]
-        for mix in MIXES:
-            for name, pair in suite_pairs(options.suite, mix):
-                accuracy, _ = score(entry.load(), pair, 3 if entry.needs_target_labels else 0)
-                yield {"mix": mix, "set": name, "accuracy": accuracy}
+def records(name, sets, mix, options):
+    make = pkgutil.resolve_name(name) if ":" in name else find_method(name).load()
+    scores = suite.regression_scores if options.regression else suite.class_scores
+    for set_name, pair in suite.suite_pairs(options.data, mix, sets=sets):
+        started = time.perf_counter()
+        model, hidden = suite.fit_pair(make(), pair, options.labels)
+        yield {"set": set_name, **scores(model, pair, hidden), "seconds": time.perf_counter() - started}
 
-    return cached(options.cache, entry.name, records()).groupby(["mix", "set"])["accuracy"].mean()
+
+def summary(pairs, sets, geometric):
+    """A line for each set, then for each half of the sets and for all."""
+    seconds = pairs.groupby("set", sort=False)["seconds"].sum()
+    scores = pairs.set_index("set").drop(columns="seconds")
+    means = (np.log(scores) if geometric else scores).groupby("set", sort=False).mean()
+    tuned_on = means.index.isin([each.name for each in sets if each.tuned_on])
+    groups = {"tuned on": tuned_on, "held out": ~tuned_on, "all": tuned_on | True}
+    totals = pd.DataFrame({name: means[mask].mean() for name, mask in groups.items()}).T
+    table = pd.concat([means, totals])
+    spent = pd.concat([seconds, pd.Series({name: seconds[mask].sum() for name, mask in groups.items()})])
+    return (np.exp(table).round(3) if geometric else table.round(1)).assign(seconds=spent.round(1))
 
 
 def main():
-    arguments = parser(__doc__)
-    arguments.add_argument("names", nargs="*")
+    arguments = suite.parser(__doc__)
+    arguments.add_argument("names", nargs="*", default=["auto"])
+    arguments.add_argument("--regression", action="store_true", help="take the regression sets")
+    arguments.add_argument("--sets", help="names of sets or families, separated by commas")
+    arguments.add_argument("--mix", choices=suite.MIXES, default="natural")
+    arguments.add_argument("--labels", type=int, default=0, help="how many random target labels to reveal")
     options = arguments.parse_args()
-    entries = [find_method(name) for name in options.names] or CATALOGUE
-    means = pd.DataFrame({entry.name: set_means(entry, options) for entry in entries})
-    behind = means.lt(set_means(find_method("source-only"), options) - 2, axis=0).sum()
-    print_table(
-        "Mean accuracy over the suite's data sets, %",
-        [
-            "`--method`",
-            "Natural shares",
-            "Skewed shares",
-            f"Cases of {len(means)} over 2 points under `source-only`",
-        ],
-        (
-            (name, *(f"{means[name][mix].mean():.1f}" for mix in MIXES), int(behind[name]))
-            for name in means.mean().sort_values(ascending=False).index
-        ),
-    )
+    sets = suite.REGRESSION if options.regression else suite.CLASSIFICATION
+    if options.sets:
+        sets = [each for each in sets if {each.name, each.family} & set(options.sets.split(","))]
+    for name in options.names:
+        title = f"{name}, {options.mix} mix, {options.labels} labels"
+        pairs = suite.cached(
+            options.cache, f"{title}, {options.sets or len(sets)}", records(name, sets, options.mix, options)
+        )
+        table = summary(pairs, sets, options.regression)
+        print_table(title, ["Set", *table], table.itertuples())
 
 
 if __name__ == "__main__":

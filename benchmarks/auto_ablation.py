@@ -12,8 +12,8 @@ from dataclasses import replace
 import pandas as pd
 
 from benchmarks import auto_shifts
-from benchmarks.estimate_pairs import cached, parser, suite_pairs
 from benchmarks.harness import print_table
+from benchmarks.suite import cached, parser, suite_pairs
 from domainbridge import AutoAdapter
 from domainbridge.methods.auto.settings import Settings
 
@@ -37,12 +37,12 @@ VARIANTS = {
 }
 
 
-def scores(changes, suite):
+def scores(changes, data):
     class Variant(AutoAdapter):
         _settings = Settings(**changes)
 
     for mix in MIXES:
-        for name, pair in suite_pairs(suite, mix):
+        for name, pair in suite_pairs(data, mix):
             yield {
                 "mix": mix,
                 "set": name,
@@ -59,8 +59,7 @@ def scores(changes, suite):
 def main():
     options = parser(__doc__).parse_args()
     runs = {
-        name: cached(options.cache, name, scores(changes, options.suite))
-        for name, changes in VARIANTS.items()
+        name: cached(options.cache, name, scores(changes, options.data)) for name, changes in VARIANTS.items()
     }
     table = pd.DataFrame({name: run.groupby(["mix", "set"]).accuracy.mean() for name, run in runs.items()})
     means = table.groupby("mix").mean().T[[*MIXES, "made"]]

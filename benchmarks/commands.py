@@ -18,8 +18,8 @@ from pyarrow import csv
 
 import domainbridge
 from benchmarks.harness import ORIGINALS, print_table
+from domainbridge.jobs.inputs import read_inputs
 from domainbridge.jobs.options import TableOptions
-from domainbridge.jobs.problem import read_problem
 
 ROWS, WIDTH = 100_000, 200
 COMMAND = [sys.executable, "-m", "domainbridge"]
@@ -90,7 +90,7 @@ def reading(folder):
         if style:
             source.write_bytes(source.read_bytes().translate(bytes.maketrans(b",.", b";,")))
         readers = (
-            partial(read_problem, [source], target, TableOptions(label="label")),
+            partial(read_inputs, [source], target, TableOptions(label="label")),
             partial(pd.read_csv, source, **style),
         )
         ours, theirs = np.min([[seconds(read) for read in readers] for _ in range(4)], axis=0).tolist()

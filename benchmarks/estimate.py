@@ -2,7 +2,7 @@
 
     python -m benchmarks.estimate
 
-Prints the FORMULA line for src/domainbridge/workflow/estimate.py. The true accuracies that it is fitted to
+Prints the FORMULA line for src/domainbridge/assess/estimate.py. The true accuracies that it is fitted to
 come from target labels, which is why every figure is from a fit without the data set being judged.
 """
 
@@ -11,13 +11,14 @@ import pandas as pd
 from scipy import optimize
 
 from benchmarks import auto_shifts
-from benchmarks.estimate_pairs import cached, parser, suite_pairs
 from benchmarks.harness import print_table
+from benchmarks.suite import cached, parser, suite_pairs
+from domainbridge.assess.estimate import Formula, Signs, read_signs
+from domainbridge.assess.predictions import predict_target
+from domainbridge.assess.sample import Sample, model_reader
+from domainbridge.assess.second_opinion import SecondOpinion
+from domainbridge.data.arguments import task_from_arguments
 from domainbridge.methods.catalogue import make_method
-from domainbridge.workflow.estimate import Formula, Signs, read_signs
-from domainbridge.workflow.sample import Sample, model_reader
-from domainbridge.workflow.second_opinion import SecondOpinion
-from domainbridge.workflow.task import Task
 
 #: The weight of each in the fit. Most users run the default method.
 METHODS = {"auto": 1.0, "source-only": 0.3, "coral": 0.15, "jda": 0.15}
@@ -26,23 +27,27 @@ MIXES = {"natural": 1.0, "skewed": 0.4, "simulated": 0.4, "20 labels": 0.2}
 TAIL = 0.05
 
 
-def pairs(suite, mix):
+def pairs(data, mix):
     if mix != "simulated":
-        return suite_pairs(suite, "skewed" if mix == "skewed" else "natural")
+        return suite_pairs(data, "skewed" if mix == "skewed" else "natural")
     return ((table, pair) for _, table, pair in auto_shifts.tasks(repeats=1))
 
 
-def observations(suite, mix, method):
-    for name, pair in pairs(suite, mix):
+def observations(data, mix, method):
+    for name, pair in pairs(data, mix):
         hidden = np.arange(len(pair.y_target)) >= (20 if mix == "20 labels" else 0)
-        task = Task.of(
+        task = task_from_arguments(
             pair.X_source, pair.y_source, pair.X_target, np.where(hidden, np.nan, pair.y_target), None
         )
-        model = task.fit(make_method(method))
-        predictions, opinion = task.predict(model), SecondOpinion(Sample.of(task, model_reader(task, model)))
+        model = make_method(method)
+        model.fit_task(task := model.read(task))
+        predictions, opinion = (
+            predict_target(task, model),
+            SecondOpinion(Sample.of(task, model_reader(task, model))),
+        )
         yield {
             "set": name,
-            "truth": np.mean((task.classes[predictions.codes] == pair.y_target)[hidden]),
+            "truth": np.mean((model.classes_[predictions.codes] == pair.y_target)[hidden]),
             **read_signs(opinion, predictions)._asdict(),
         }
 
@@ -94,9 +99,9 @@ def main():
     options = parser(__doc__).parse_args()
     cases = pd.concat(
         [
-            cached(
-                options.cache, f"estimate {mix} {method}", observations(options.suite, mix, method)
-            ).assign(mix=mix, method=method, weight=MIXES[mix] * METHODS[method])
+            cached(options.cache, f"estimate {mix} {method}", observations(options.data, mix, method)).assign(
+                mix=mix, method=method, weight=MIXES[mix] * METHODS[method]
+            )
             for mix in MIXES
             for method in METHODS
             if method == "auto" or mix != "20 labels"

@@ -7,8 +7,8 @@ import time
 
 import numpy as np
 
-from benchmarks.estimate_pairs import parser, suite_pairs
 from benchmarks.harness import dense_pair, print_table, text_pair
+from benchmarks.suite import parser, suite_pairs
 from domainbridge import AutoAdapter, diagnose
 from domainbridge.report.page import render_report
 
@@ -32,10 +32,10 @@ def costs(pair):
     return np.array([fit, summary, with_key, cpu_seconds(lambda: render_report(judge()))])
 
 
-def lines(suite):
+def lines(data):
     costs(dense_pair(100))  # Libraries load on first use.
     by_set = {}
-    for name, pair in suite_pairs(suite, "natural", most=2):
+    for name, pair in suite_pairs(data, "natural", most=2):
         by_set.setdefault(name, []).append(costs(pair))
     yield from ((name, np.mean(each, axis=0)) for name, each in by_set.items())
     yield "100,000 rows by 200 columns", costs(dense_pair(100_000, 200))
@@ -46,7 +46,7 @@ def main():
     header = ["Data", "Fit (CPU s)", "Summary", "Summary with an answer key", "Report"]
     rows = (
         [name, float(fit), *(f"{cost / fit:.2f}" for cost in rest)]
-        for name, (fit, *rest) in lines(parser(__doc__).parse_args().suite)
+        for name, (fit, *rest) in lines(parser(__doc__).parse_args().data)
     )
     print_table("Added time, as a multiple of the fit's", header, rows)
 

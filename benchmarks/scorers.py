@@ -9,16 +9,16 @@ on the rest. The figure is the target accuracy of the candidate that a score ran
 import numpy as np
 import pandas as pd
 
-from benchmarks.estimate_pairs import cached, parser, suite_pairs
 from benchmarks.harness import print_table
+from benchmarks.suite import cached, parser, suite_pairs
+from domainbridge.assess.comparison import held_out_trial
+from domainbridge.assess.estimate import estimate_accuracy
+from domainbridge.assess.predictions import predict_target
+from domainbridge.assess.sample import Sample, column_reader
+from domainbridge.assess.scores import SCORES
+from domainbridge.assess.second_opinion import SecondOpinion
+from domainbridge.data.arguments import task_from_arguments
 from domainbridge.methods.catalogue import make_method
-from domainbridge.methods.intake import Intake
-from domainbridge.workflow.comparison import held_out_trial
-from domainbridge.workflow.estimate import estimate_accuracy
-from domainbridge.workflow.sample import Sample, column_reader
-from domainbridge.workflow.scores import SCORES
-from domainbridge.workflow.second_opinion import SecondOpinion
-from domainbridge.workflow.task import Task
 
 CANDIDATES = ("auto", "source-only", "label-shift", "coral", "jda", "meda")
 MIXES = ("natural", "skewed")
@@ -26,16 +26,18 @@ WHOLE_SOURCE = "estimated_accuracy, as in compare"
 HEAD_START = "auto, unless another is 10 points ahead in compare"
 
 
-def trials(suite, mix, method):
-    for number, (name, pair) in enumerate(suite_pairs(suite, mix, most=3)):
-        task = Task.of(pair.X_source, pair.y_source, pair.X_target, None, None)
+def trials(data, mix, method):
+    for number, (name, pair) in enumerate(suite_pairs(data, mix, most=3)):
+        task = make_method(method).read(
+            task_from_arguments(pair.X_source, pair.y_source, pair.X_target, None, None)
+        )
         trial = held_out_trial(make_method(method), task)
-        predicted = task.predict(trial.model)
-        opinion = SecondOpinion(Sample.of(task, column_reader(Intake(pair.X_source.shape[1]))))
+        predicted = predict_target(task, trial.model)
+        opinion = SecondOpinion(Sample.of(task, column_reader(task)))
         yield {
             "set": name,
             "pair": number,
-            "truth": pair.accuracy(task.classes[predicted.codes]),
+            "truth": 100 * (task.outcome.names[predicted.codes] == pair.y_target).mean(),
             WHOLE_SOURCE: estimate_accuracy(opinion, predicted).value,
             **{score: trial.score(score) for score in SCORES},
         }
@@ -59,7 +61,7 @@ def main():
     tables = [
         pd.concat(
             [
-                cached(options.cache, f"scores {mix} {method}", trials(options.suite, mix, method)).assign(
+                cached(options.cache, f"scores {mix} {method}", trials(options.data, mix, method)).assign(
                     method=method
                 )
                 for method in CANDIDATES

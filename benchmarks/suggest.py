@@ -8,17 +8,17 @@ leaves those rows out. Random labels are the mean of three draws, and the last r
 
 import numpy as np
 
-from benchmarks.estimate_pairs import cached, parser, suite_pairs
 from benchmarks.harness import print_table
+from benchmarks.suite import cached, parser, suite_pairs
 from domainbridge import AutoAdapter, suggest
 
 ROWS = 20
 DRAWS = 3
 
 
-def pairs(suite, mix):
+def pairs(data, mix):
     """Thinning leaves a few targets too small to score on."""
-    return ((name, pair) for name, pair in suite_pairs(suite, mix) if len(pair.y_target) >= 2 * ROWS)
+    return ((name, pair) for name, pair in suite_pairs(data, mix) if len(pair.y_target) >= 2 * ROWS)
 
 
 def accuracies(pair, shown):
@@ -53,7 +53,7 @@ def main():
     options = options.parse_args()
     for mix in [options.mix] if options.mix else ["natural", "skewed"]:
         ours, theirs = (
-            cached(options.cache, f"{way.__name__} {mix}", way(pairs(options.suite, mix)))
+            cached(options.cache, f"{way.__name__} {mix}", way(pairs(options.data, mix)))
             .groupby("set", sort=False)
             .mean()
             for way in (suggested, at_random)

@@ -4,14 +4,16 @@ from unittest import mock
 
 import pytest
 
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+SHARED_DATA = Path(
+    os.environ.get("DOMAINBRIDGE_DATA_SETS", Path(__file__).resolve().parents[2] / "shared" / "data")
+)
 
 
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder of benchmark data sets, which are not part of the repository."""
     if not SHARED_DATA.is_dir():
-        pytest.skip("needs the benchmark data sets in ../shared/data")
+        pytest.skip("needs the benchmark data sets in DOMAINBRIDGE_DATA_SETS or ../shared/data")
     return SHARED_DATA
 
 

@@ -42,3 +42,18 @@ def numbers(rows=80, seed=0):
 def written(frame, path, **settings):
     frame.to_csv(path, index=False, **settings)
     return path
+
+
+def label_names(inputs, codes):
+    """Codes as the classes that they stand for, and None for no label."""
+    names = inputs.task.outcome.names.tolist()
+    return [names[code] if code >= 0 else None for code in codes]
+
+
+def answer_key(inputs):
+    """The hidden label of each target row, or None if there is no key."""
+    if inputs.task.key is None:
+        return None
+    codes = np.full(len(inputs.ids), -1)
+    codes[inputs.task.key.rows] = inputs.task.key.labels
+    return label_names(inputs, codes)

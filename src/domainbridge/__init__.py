@@ -7,25 +7,25 @@ from domainbridge.errors import InputError
 from domainbridge.methods.catalogue import CATALOGUE
 
 if TYPE_CHECKING:
-    from domainbridge.io.model_file import load as load
-    from domainbridge.io.model_file import save as save
+    from domainbridge.assess.comparison import compare as compare
+    from domainbridge.assess.diagnosis import diagnose as diagnose
+    from domainbridge.assess.scorer import TargetScorer as TargetScorer
+    from domainbridge.assess.splitter import DomainKFold as DomainKFold
+    from domainbridge.assess.suggestion import suggest as suggest
     from domainbridge.report.page import write_report as write_report
-    from domainbridge.workflow.comparison import compare as compare
-    from domainbridge.workflow.diagnosis import diagnose as diagnose
-    from domainbridge.workflow.scorer import TargetScorer as TargetScorer
-    from domainbridge.workflow.splitter import DomainKFold as DomainKFold
-    from domainbridge.workflow.suggestion import suggest as suggest
+    from domainbridge.store.model_file import load as load
+    from domainbridge.store.model_file import save as save
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
-    "diagnose": "workflow.diagnosis",
-    "suggest": "workflow.suggestion",
-    "compare": "workflow.comparison",
-    "TargetScorer": "workflow.scorer",
-    "DomainKFold": "workflow.splitter",
+    "diagnose": "assess.diagnosis",
+    "suggest": "assess.suggestion",
+    "compare": "assess.comparison",
+    "TargetScorer": "assess.scorer",
+    "DomainKFold": "assess.splitter",
     "write_report": "report.page",
-    "load": "io.model_file",
-    "save": "io.model_file",
+    "load": "store.model_file",
+    "save": "store.model_file",
     **{entry.class_name: f"methods.{entry.module}" for entry in CATALOGUE},
 }
 

@@ -13,9 +13,9 @@ from domainbridge.errors import InputError
 from domainbridge.io import delimited
 from domainbridge.io.reading import read_runs, read_table
 from domainbridge.io.table import Request
+from domainbridge.jobs.inputs import read_inputs
 from domainbridge.jobs.options import TableOptions
-from domainbridge.jobs.problem import read_problem
-from tests.tables import numbers, patients, written
+from tests.tables import answer_key, label_names, numbers, patients, written
 
 TABLE = patients(40)
 CLEAN = TABLE.to_csv(index=False)
@@ -51,7 +51,7 @@ VARIANTS = {
 
 
 def read(source, target, **options):
-    return read_problem([source], target, TableOptions(**{"label": "label"} | options))
+    return read_inputs([source], target, TableOptions(**{"label": "label"} | options))
 
 
 def saved(path, content):
@@ -65,8 +65,8 @@ def test_variants_as_source_and_as_target(variant, tmp_path):
     expected = TABLE[["age", "BodyWeight", "change", "city", "note"]]
     as_source, as_target = read(other, clean), read(clean, other)
     for rows, labels in [
-        (as_source.sources[0], as_source.source_labels[0]),
-        (as_target.target, as_target.answer_key),
+        (as_source.task.sources[0].rows, label_names(as_source, as_source.task.source_labels)),
+        (as_target.task.targets[0].rows, answer_key(as_target)),
     ]:
         found = rows.rename(columns=str.lower).map(
             lambda cell: cell.strip() if isinstance(cell, str) else cell
@@ -77,7 +77,7 @@ def test_variants_as_source_and_as_target(variant, tmp_path):
             check_dtype=False,
             check_like=True,
         )
-        assert labels.tolist() == TABLE["label"].tolist()
+        assert labels == TABLE["label"].tolist()
 
 
 @pytest.mark.parametrize(
@@ -91,14 +91,14 @@ def test_files_without_a_header(headed, suffix, sep, decimal, tmp_path):
     target = written(
         table.drop(columns="label"), tmp_path / f"b.{suffix}", header=headed == "target", **style
     )
-    problem = read(source, target, label="2")
-    np.testing.assert_array_equal(problem.sources[0], table.drop(columns="label"))
-    np.testing.assert_array_equal(problem.target, table.drop(columns="label"))
+    inputs = read(source, target, label="2")
+    np.testing.assert_array_equal(inputs.task.sources[0].rows, table.drop(columns="label"))
+    np.testing.assert_array_equal(inputs.task.targets[0].rows, table.drop(columns="label"))
 
 
 def test_a_header_of_column_numbers_is_no_row(tmp_path):
     file = written(numbers().set_axis(range(4), axis=1).replace({"sick": 1, "well": 0}), tmp_path / "a.csv")
-    assert len(read(file, file, label="4").target) == 80
+    assert len(read(file, file, label="4").task.targets[0].rows) == 80
 
 
 @pytest.mark.parametrize(
@@ -133,25 +133,25 @@ def test_quotes_in_raw_tab_separated_text_swallow_no_rows(place, tmp_path):
             f"{label}\t{note}\n" for label, note in zip([*table["label"], *["well"] * 3], notes, strict=True)
         ),
     )
-    assert read(file, file, label="1").target["column 2"].tolist() == notes
+    assert read(file, file, label="1").task.targets[0].rows["column 2"].tolist() == notes
 
 
 @pytest.mark.parametrize("header", [True, False])
 def test_a_target_of_one_text_column(header, tmp_path):
     notes = TABLE[["note"]].replace(",", ";" if header else ",", regex=True)
     source = written(TABLE[["note", "label"]], tmp_path / "a.csv", header=header)
-    target = read(source, written(notes, tmp_path / "b.csv", header=header), label="2").target
+    target = read(source, written(notes, tmp_path / "b.csv", header=header), label="2").task.targets[0].rows
     assert target.to_numpy().tolist() == notes.to_numpy().tolist()
 
 
 @pytest.mark.parametrize("label", ["label", "4"])
 def test_columns_named_by_numbers(label, tmp_path):
     table = numbers().set_axis(["400.5", "401.5", "404", "label"], axis=1)
-    problem = read(
+    inputs = read(
         written(table, tmp_path / "a.csv"), written(table.iloc[:, 2::-1], tmp_path / "b.csv"), label=label
     )
-    np.testing.assert_array_equal(problem.target, table.iloc[:, :3])
-    np.testing.assert_array_equal(problem.sources[0], table.iloc[:, :3])
+    np.testing.assert_array_equal(inputs.task.targets[0].rows, table.iloc[:, :3])
+    np.testing.assert_array_equal(inputs.task.sources[0].rows, table.iloc[:, :3])
 
 
 def test_a_late_accent_decides_the_encoding(tmp_path):
@@ -191,11 +191,11 @@ def test_a_word_far_down_a_column_of_numbers_is_named(tmp_path, monkeypatch):
 
 def test_three_digits_after_a_mark_follow_the_rest_of_the_table(tmp_path):
     file = saved(tmp_path / "a.csv", "cost;rate;label\n1.234;0,5;a\n12;1,25;b\n2.500;3;a\n")
-    assert read(file, file).target["cost"].tolist() == [1234, 12, 2500]
+    assert read(file, file).task.targets[0].rows["cost"].tolist() == [1234, 12, 2500]
     file = saved(tmp_path / "a.csv", "cost;label\n1,234;a\n12;b\n2,500;a\n")
     with pytest.raises(InputError, match="--decimal"):
         read(file, file)
-    assert read(file, file, decimal="comma").target["cost"].tolist() == [1.234, 12, 2.5]
+    assert read(file, file, decimal="comma").task.targets[0].rows["cost"].tolist() == [1.234, 12, 2.5]
 
 
 def test_values_that_spell_column_names_are_not_a_header(tmp_path):

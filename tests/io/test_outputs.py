@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from domainbridge.errors import InputError
-from domainbridge.io.atomic import atomic_path, check_outputs
 from domainbridge.io.csv_writer import write_csv
+from domainbridge.store.atomic import atomic_path, check_outputs
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,10 @@ from sklearn.datasets import dump_svmlight_file
 from domainbridge.errors import InputError
 from domainbridge.io.reading import FORMATS, read_runs, read_table
 from domainbridge.io.table import Request
+from domainbridge.jobs.inputs import read_inputs
 from domainbridge.jobs.options import TableOptions
-from domainbridge.jobs.problem import read_problem
 from domainbridge.numerics.arrays import to_numpy
-from tests.tables import numbers, written
+from tests.tables import answer_key, label_names, numbers, written
 
 TABLE = numbers(30).assign(label=lambda table: np.where(table["label"] == "sick", 1, -1))
 X, Y = TABLE.drop(columns="label").to_numpy(), TABLE["label"].to_numpy()
@@ -83,13 +83,13 @@ def test_each_format_alone_and_beside_a_csv_file(name, tmp_path):
     text = written(TABLE, tmp_path / "table.csv")
     WRITERS[name](twin := tmp_path / f"twin-{name}")
     for source, target in [(file, twin), (file, text), (text, file)]:
-        problem = read_problem([source], target, TableOptions(label="label"))
+        inputs = read_inputs([source], target, TableOptions(label="label"))
         for rows, labels in [
-            (problem.sources[0], problem.source_labels[0]),
-            (problem.target, problem.answer_key),
+            (inputs.task.sources[0].rows, label_names(inputs, inputs.task.source_labels)),
+            (inputs.task.targets[0].rows, answer_key(inputs)),
         ]:
             np.testing.assert_allclose(to_numpy(rows), X, rtol=1e-14)
-            assert labels.tolist() == Y.tolist()
+            assert labels == Y.tolist()
 
 
 @pytest.mark.parametrize("name", [name for name in WRITERS if name != "folder"])
@@ -102,34 +102,34 @@ def test_a_damaged_file_says_so(name, tmp_path):
 
 def test_picking_a_sheet_or_variables(tmp_path):
     workbook(book := tmp_path / "book.xlsx")
-    problem = read_problem([f"{book}:last year"], book, TableOptions(label="label"))
-    assert (len(problem.sources[0]), len(problem.target)) == (12, 30)
-    assert any("sheet 'Data'" in note for note in problem.notes)
+    inputs = read_inputs([f"{book}:last year"], book, TableOptions(label="label"))
+    assert (len(inputs.task.sources[0].rows), len(inputs.task.targets[0].rows)) == (12, 30)
+    assert any("sheet 'Data'" in note for note in inputs.notes)
     scipy_io.savemat(pair := tmp_path / "pair.mat", {"Xs": X, "Ys": Y, "Xt": X[:9].T})
-    assert_array_equal(read_problem([f"{pair}:Xs,Ys"], f"{pair}:Xt").target, X[:9])
+    assert_array_equal(read_inputs([f"{pair}:Xs,Ys"], f"{pair}:Xt").task.targets[0].rows, X[:9])
     with pytest.raises(InputError, match=r"Xs \(30 x 3\).*pair\.mat:FEATURES,LABELS"):
-        read_problem([pair], pair)
+        read_inputs([pair], pair)
     with pytest.raises(InputError, match=r"no variable 'Yss'\. The nearest name is 'Ys'"):
-        read_problem([f"{pair}:Xs,Yss"], f"{pair}:Xt")
+        read_inputs([f"{pair}:Xs,Yss"], f"{pair}:Xt")
 
 
 def test_svmlight_files_share_one_numbering(tmp_path):
     (source := tmp_path / "a.svm").write_text("+1 0:1 2:2\n-1 1:3 # a comment\n")
     (target := tmp_path / "b.svm").write_text("1:5 4:6\n0 2:7\n")
-    problem = read_problem([source], target)
-    assert_array_equal(problem.sources[0].toarray(), [[1, 0, 2, 0, 0], [0, 3, 0, 0, 0]])
-    assert_array_equal(problem.target.toarray(), [[0, 5, 0, 0, 6], [0, 0, 7, 0, 0]])
-    assert problem.target_label_use == "none"
+    inputs = read_inputs([source], target)
+    assert_array_equal(inputs.task.sources[0].rows.toarray(), [[1, 0, 2, 0, 0], [0, 3, 0, 0, 0]])
+    assert_array_equal(inputs.task.targets[0].rows.toarray(), [[0, 5, 0, 0, 6], [0, 0, 7, 0, 0]])
+    assert inputs.target_label_use == "none"
     target.write_text("1 2000000000:1\n")
     with pytest.raises(InputError, match="the limit is"):
-        read_problem([source], target)
+        read_inputs([source], target)
 
 
 def test_an_embedding_column_is_spread_out(tmp_path):
     pd.DataFrame({"vector": list(X.astype(np.float32)), "label": Y}).to_parquet(
         file := tmp_path / "a.parquet"
     )
-    target = read_problem([file], file, TableOptions(label="label")).target
+    target = read_inputs([file], file, TableOptions(label="label")).task.targets[0].rows
     assert_array_equal(target, X.astype(np.float32))
     assert set(target.dtypes) == {np.dtype(np.float32)}
 
@@ -178,5 +178,5 @@ def test_names_that_lead_nowhere(tmp_path):
 )
 def test_published_files(source, target, label, shapes, shared_data):
     folder = shared_data / "originals"
-    problem = read_problem([folder / source], folder / target, TableOptions(label=label))
-    assert [problem.sources[0].shape, problem.target.shape] == shapes
+    inputs = read_inputs([folder / source], folder / target, TableOptions(label=label))
+    assert [inputs.task.sources[0].rows.shape, inputs.task.targets[0].rows.shape] == shapes

@@ -236,20 +236,27 @@ def test_every_parameter_is_checked(entry):
             fit(entry, TOY, **{name: "nonsense"})
 
 
+def taking(parameter):
+    """Run a test for the methods that have this parameter."""
+    entries = [entry for entry in CATALOGUE if parameter in entry.load()().get_params()]
+    assert entries
+    return pytest.mark.parametrize("entry", entries, ids=lambda entry: entry.name)
+
+
+@taking("classifier")
 def test_own_classifier(entry):
-    if "classifier" in entry.load()().get_params():
-        tree = DecisionTreeClassifier(random_state=0)
-        model = fit(entry, TOY, classifier=tree)
-        assert model.score(TOY.X_source, TOY.y_source, sample_domain=1) >= 0.9
-        assert not hasattr(tree, "tree_")
+    tree = DecisionTreeClassifier(random_state=0)
+    model = fit(entry, TOY, classifier=tree)
+    assert model.score(TOY.X_source, TOY.y_source, sample_domain=1) >= 0.9
+    assert not hasattr(tree, "tree_")
 
 
+@taking("max_iter")
 def test_iterative_solvers_give_an_account(entry):
-    if "max_iter" in entry.load()().get_params():
-        model = fit(entry, blobs(width=40, separation=3))
-        assert 1 < model.n_iter_ <= model.max_iter
-        assert len(model.history_) == model.n_iter_
-        assert model.stop_reason_
+    model = fit(entry, blobs(width=40, separation=3))
+    assert 1 < model.n_iter_ <= model.max_iter
+    assert len(model.history_) == model.n_iter_
+    assert model.stop_reason_
 
 
 def test_saved_models_predict_the_same_in_a_new_process(tmp_path):
@@ -263,7 +270,7 @@ def test_saved_models_predict_the_same_in_a_new_process(tmp_path):
             expected[f"{entry.name}.{name}"] = model.predict_proba(np.load(tmp_path / f"{name}.npy")).tolist()
     # Types register on import, so each model must load with nothing else imported before it.
     script = """
-import json, os, pathlib, numpy, domainbridge.io.model_file
+import json, os, pathlib, numpy, domainbridge.store.model_file
 for path in pathlib.Path().glob("*.model"):
     if hasattr(os, "fork") and os.fork():
         os.wait()

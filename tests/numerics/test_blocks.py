@@ -14,11 +14,12 @@ from sklearn.svm import LinearSVC
 from domainbridge.numerics import chunks, spectral
 from domainbridge.numerics.calibration import fit_softmax
 from domainbridge.numerics.moments import class_sums
-from domainbridge.numerics.neighbours import NearestScores, nearest_indices
+from domainbridge.numerics.neighbours import nearest_indices
 from domainbridge.numerics.ridge import fit_ridge
 from domainbridge.numerics.selection import stratified_indices
 from domainbridge.numerics.summaries import moments
 from domainbridge.numerics.svm import fit_svm
+from domainbridge.steps.nearest import NearestScores
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(700, 12)) * 0.6 ** np.arange(12) + 1
@@ -84,7 +85,7 @@ def test_calibration_recovers_the_sharpness_that_drew_the_labels():
     rng = np.random.default_rng(1)
     scores = rng.normal(size=(20_000, 4))
     labels = rng.multinomial(1, softmax(2.5 * scores, axis=1)).argmax(axis=1)
-    assert_allclose(fit_softmax(scores, labels).sharpness, 2.5, rtol=0.05)
+    assert_allclose(fit_softmax(scores, labels).inverse_temperature, 2.5, rtol=0.05)
 
 
 def test_a_stratified_sample_keeps_rare_classes():

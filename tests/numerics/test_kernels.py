@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.metrics.pairwise import rbf_kernel
 
-from domainbridge.numerics.kernels import draw_landmarks, median_gamma, nystrom_features
+from domainbridge.steps.kernels import draw_landmarks, median_gamma, nystrom_features
 
 ROWS = np.random.default_rng(0).normal(size=(300, 3))
 

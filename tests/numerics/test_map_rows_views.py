@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 from domainbridge.numerics.chunks import map_rows
-from domainbridge.prepare.steps import FillMissing
+from domainbridge.steps.columns import FillMissing
 
 
 def test_rows_are_copied_only_if_a_chunk_changes():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from domainbridge.numerics.neighbours import NearestScores
+from domainbridge.steps.nearest import NearestScores
 
 
 @pytest.mark.parametrize("store", [np.array, sparse.csr_array])

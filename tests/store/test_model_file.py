@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from sklearn.tree import DecisionTreeClassifier
 
 from domainbridge import RLCSL, AutoAdapter, InputError, SourceOnly, load, save
-from domainbridge.io import model_file
+from domainbridge.store import model_file
 from tests.toys import blobs
 
 TOY = blobs()
@@ -110,7 +110,7 @@ def test_loading_runs_no_code(saved, tmp_path):
     save(MODEL, saved)
     rewrite(
         saved,
-        lambda header: header["state"].update(classes_={"part": "os.mkdir", "fields": {"path": marker}}),
+        lambda header: header["state"].update(outcome={"part": "os.mkdir", "fields": {"path": marker}}),
     )
     with pytest.raises(InputError, match="damaged"):
         load(saved)

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from domainbridge import load
+from domainbridge import load, save
 from domainbridge.jobs.predict import predict_file
 
 MODELS = Path(__file__).parent / "models"
@@ -50,3 +50,22 @@ def test_the_predict_command_answers_as_it_did(path, tmp_path):
     pd.testing.assert_frame_equal(
         pd.read_csv(tmp_path / "out.csv").iloc[:, :3], expected.iloc[:, :3], atol=2e-4
     )
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_an_old_model_keeps_its_parameters_and_can_be_saved_again(path, tmp_path):
+    stored = json.loads(np.load(path)["header"].tobytes())["parameters"]
+    save(load(path), tmp_path / "again.npz")
+    again = load(tmp_path / "again.npz")
+    plain = {name: value for name, value in stored.items() if not isinstance(value, dict)}
+    assert plain.items() <= again.get_params().items()
+    record = json.loads(path.with_name("expected.json").read_text())
+    expected = record["models"][path.stem]
+    assert_allclose(
+        again.predict_proba(stored_rows(record["rows"][expected["rows"]])), expected["target"], atol=2e-4
+    )
+
+
+def test_a_transport_model_from_before_debiasing_refits_without_it():
+    assert load(MODELS / "0.1.0" / "transport.npz").debias is False
+    assert load(MODELS / "0.2.0" / "transport.npz").debias is True

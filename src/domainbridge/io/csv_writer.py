@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from domainbridge.errors import InputError
-from domainbridge.io.atomic import atomic_path
+from domainbridge.store.atomic import atomic_path
 
 _FORMULA = r"\s*[=+\-@]."
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"

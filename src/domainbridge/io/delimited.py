@@ -14,14 +14,14 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from domainbridge.encode.cells import read_numbers
+from domainbridge.encode.names import match_names
 from domainbridge.errors import InputError
 from domainbridge.io.dialect import MAX_ROW_CHARACTERS, Dialect, find_dialect
 from domainbridge.io.header import HEAD_ROWS, Grid, Layout, find_layout
 from domainbridge.io.table import Request, Table
 from domainbridge.io.text import open_text
 from domainbridge.io.trimming import empty_rows, without_empty_rows, without_footer
-from domainbridge.prepare.cells import read_numbers
-from domainbridge.prepare.names import match_names
 from domainbridge.wording import quoted
 
 BLOCK_CHARACTERS = 1 << 23

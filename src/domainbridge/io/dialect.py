@@ -9,9 +9,9 @@ from typing import TextIO
 
 import numpy as np
 
+from domainbridge.encode.names import match_names
 from domainbridge.errors import InputError
 from domainbridge.io.table import Request
-from domainbridge.prepare.names import match_names
 from domainbridge.wording import quoted
 
 MAX_ROW_CHARACTERS = 1 << 24

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from domainbridge.encode.cells import MISSING_NUMBER, is_number, mostly_numbers, parse_number
+from domainbridge.encode.names import name_key, tidy
 from domainbridge.errors import InputError
 from domainbridge.io.table import Request, numbered_names
-from domainbridge.prepare.cells import MISSING_NUMBER, is_number, mostly_numbers, parse_number
-from domainbridge.prepare.names import name_key, tidy
 
 HEAD_ROWS = 60
 _LABEL_NAMES = {"label", "class", "target"}

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from domainbridge.encode.names import nearest_hint
 from domainbridge.errors import InputError
 from domainbridge.io.table import Request, Table
 from domainbridge.io.text import open_text
-from domainbridge.prepare.names import nearest_hint
 from domainbridge.wording import quoted
 
 BLOCK_CHARACTERS = 1 << 24

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from domainbridge.encode.cells import as_text
+from domainbridge.encode.names import nearest_hint
 from domainbridge.errors import InputError
 from domainbridge.io.table import Request, Table, unpacked_bytes
 from domainbridge.io.text import COMPRESSED
 from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.memory import require_memory
-from domainbridge.prepare.cells import as_text
-from domainbridge.prepare.names import nearest_hint
 from domainbridge.wording import quoted
 
 #: For each format: its module and reader, imported on use, and its suffixes.

@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 from python_calamine import CalamineWorkbook
 
+from domainbridge.encode.names import match_names
 from domainbridge.errors import InputError
 from domainbridge.io.header import HEAD_ROWS, Layout, find_layout
 from domainbridge.io.table import Request, Table, unpacked_bytes
 from domainbridge.io.trimming import without_empty_rows, without_footer
-from domainbridge.prepare.names import match_names
 from domainbridge.wording import listed, quoted
 
 MAX_UNPACKED_BYTES = 4 << 30

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from domainbridge.prepare.cells import is_number, mostly_numbers
-from domainbridge.prepare.names import tidy, value_key
+from domainbridge.encode.cells import is_number, mostly_numbers
+from domainbridge.encode.names import tidy, value_key
 
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "average", "mean", "合计", "合計"}
 

@@ -6,22 +6,23 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from domainbridge.encode.intake import Intake
+from domainbridge.encode.names import match_names
+from domainbridge.encode.plan import ColumnPlan
 from domainbridge.errors import InputError, import_extra
 from domainbridge.io.parquet import Piece, parquet_pieces
 from domainbridge.io.reading import format_of, reading_errors
 from domainbridge.io.table import Table
-from domainbridge.jobs.alignment import request_for
+from domainbridge.jobs.column_matching import request_for
 from domainbridge.jobs.features import separate_features
 from domainbridge.jobs.identifiers import identify_rows
+from domainbridge.jobs.inputs import File, Inputs, gather_inputs
 from domainbridge.jobs.options import TableOptions
-from domainbridge.jobs.problem import File, Problem, pose_problem
-from domainbridge.prepare.columns import ColumnPlan, plan_columns
-from domainbridge.prepare.names import match_names
 
 CONNECT_SECONDS = 10
 _SAMPLED_PIECES = 8
@@ -54,13 +55,14 @@ def connected(address: str) -> Iterator[None]:
             ) from error
 
 
-def read_lazy_problem(sources: Sequence[File], target: File, options: TableOptions) -> Problem:
-    """Return a problem whose rows are Dask arrays, held by the workers."""
+def read_lazy_inputs(sources: Sequence[File], target: File, options: TableOptions) -> Inputs:
+    """Return inputs whose rows are Dask arrays, held by the workers."""
     import dask
 
     pieces, samples = zip(*(_open(file, options) for file in (*sources, target)), strict=True)
     features = separate_features(list(samples), options)
-    plan = plan_columns(features.rows[:-1], features.rows[-1:])
+    intake = Intake.of(features.rows[:-1], features.rows[-1:], features.kinds, features.layout)
+    plan = cast(ColumnPlan, intake.plan)
     if plan.text and plan.text.topics is None:
         raise InputError("A table of nothing but text stays sparse, on one machine. Leave out --scheduler.")
     label, ids = features.label, features.id_columns
@@ -68,12 +70,15 @@ def read_lazy_problem(sources: Sequence[File], target: File, options: TableOptio
     identified = Table(samples[-1].name, _gather(pieces[-1], ids))
     features = dataclasses.replace(
         features,
-        rows=list(dask.persist(*(_lazy_rows(each, plan) for each in pieces))),
+        rows=list(
+            dask.persist(*(intake.checked(_lazy_rows(each, plan), str(each[0].path)) for each in pieces))
+        ),
         source_labels=labels[:-1],
         target_labels=labels[-1],
         ids=identify_rows(identified, ids),
     )
-    return dataclasses.replace(pose_problem(list(samples), features, options), plan=plan)
+    inputs = gather_inputs(list(samples), features, options)
+    return dataclasses.replace(inputs, task=dataclasses.replace(inputs.task, intakes=(intake, intake)))
 
 
 def _open(file: File, options: TableOptions) -> tuple[list[Piece], Table]:
@@ -109,7 +114,7 @@ def _gather(pieces: list[Piece], names: list[str]) -> pd.DataFrame:
 def _lazy_rows(pieces: list[Piece], plan: ColumnPlan) -> Any:
     import dask.array
 
-    shared, width = dask.delayed(plan, traverse=False), len(plan.feature_names)
+    shared, width = dask.delayed(plan, traverse=False), len(plan.feature_columns)
     dtype = np.result_type(plan(pieces[0].read().iloc[:1]).dtype, np.float32)
     blocks = [dask.delayed(_planned)(dask.delayed(piece, traverse=False), shared, dtype) for piece in pieces]
     return dask.array.concatenate(

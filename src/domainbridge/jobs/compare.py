@@ -10,13 +10,13 @@ from typing import Any
 import pandas as pd
 from joblib import cpu_count, parallel_config
 
+from domainbridge.assess.comparison import BASELINE, compare_task
+from domainbridge.assess.scores import find_score
 from domainbridge.errors import InputError
 from domainbridge.io.csv_writer import write_csv
+from domainbridge.jobs.inputs import File, check_files, read_inputs
 from domainbridge.jobs.options import TableOptions, check_jobs
-from domainbridge.jobs.problem import File, check_files, read_problem
 from domainbridge.methods.catalogue import find_method
-from domainbridge.workflow.comparison import BASELINE, compare
-from domainbridge.workflow.scores import find_score
 
 # Each worker holds its own copy of the tables.
 _MOST_WORKERS = 8
@@ -50,16 +50,11 @@ def compare_files(
     check_jobs(n_jobs)
     methods, scores = [find_method(name).name for name in methods], [find_score(name) for name in scores]
     progress("Reading")
-    problem = read_problem(sources, target, options)
+    inputs = read_inputs(sources, target, options)
     most = len({*methods, BASELINE}) if methods else _MOST_WORKERS
     with _workers(n_jobs, scheduler, most) as workers:
-        table = compare(
-            **problem.fit_arguments,
-            answer_key=problem.answer_key,
-            methods=methods or None,
-            scores=scores,
-            n_jobs=workers,
-            progress=progress,
+        table = compare_task(
+            inputs.task, methods or None, scores, workers, progress, **inputs.known
         ).reset_index()
     if table["seconds"].isna().all():
         raise InputError(f"Every method failed; {table['method'][0]} with: {table['error'][0]}")
@@ -72,9 +67,9 @@ def compare_files(
     for line in lines:
         ends = [line.pop("estimate_low"), line.pop("estimate_high")]
         line["estimated_accuracy_range"] = None if None in ends else ends
-    accuracy_rows = 0 if problem.answer_key is None else int(pd.notna(problem.answer_key).sum())
+    accuracy_rows = len(inputs.task.key.rows) if inputs.task.key else 0
     return CompareSummary(
-        lines, accuracy_rows, problem.left_out, problem.notes, str(output) if output else None
+        lines, accuracy_rows, inputs.left_out, inputs.notes, str(output) if output else None
     )
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from domainbridge.errors import InputError
-from domainbridge.io.atomic import make_folder
 from domainbridge.io.csv_writer import write_csv
-from domainbridge.jobs.problem import File
+from domainbridge.jobs.inputs import File
+from domainbridge.store.atomic import make_folder
 
 DESCRIPTION = (
     "Handwritten digits (Alpaydin and Kaynak, UCI), 8 by 8 pixels. The shift is simulated: the target's "

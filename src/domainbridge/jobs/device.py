@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
+from domainbridge.data.task import Task
+from domainbridge.encode.statistics import is_wide_and_empty
 from domainbridge.errors import InputError, import_extra
-from domainbridge.jobs.problem import Problem
-from domainbridge.prepare.columns import plan_columns
-from domainbridge.prepare.statistics import is_wide_and_empty
+from domainbridge.numerics.arrays import to_numpy
 from domainbridge.wording import quoted
 
 
@@ -30,15 +27,10 @@ def device_mover(device: str) -> Callable[[np.ndarray], Any]:
     return lambda rows: torch.asarray(np.require(rows, np.float32, ["C", "W"]), device=device)
 
 
-def on_device(problem: Problem, move: Callable[[np.ndarray], Any]) -> Problem:
-    """Return the problem with its rows on a device, in single precision."""
-    tables, plan = [*problem.sources, problem.target], None
-    if isinstance(problem.target, pd.DataFrame):
-        plan = plan_columns(problem.sources, [problem.target])
-        tables = [plan(table) for table in tables]
-    if is_wide_and_empty(tables):
+def on_device(task: Task, move: Callable[[np.ndarray], Any]) -> Task:
+    """Return a task that has been read with its rows on a device, in single precision."""
+    if is_wide_and_empty([each.rows for each in task.each]):
         raise InputError(
             "These rows are wide and mostly empty, and stay sparse on the CPU. Leave out --device."
         )
-    *sources, target = (move(table.toarray() if sparse.issparse(table) else table) for table in tables)
-    return dataclasses.replace(problem, sources=sources, target=target, plan=plan)
+    return task.with_rows({each.id: move(to_numpy(each.rows)) for each in task.each})

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from domainbridge.encode.column_kinds import ColumnKinds, sort_columns, unseen_categories
+from domainbridge.encode.names import find_columns, match_names, name_key
+from domainbridge.encode.plan import number_block
 from domainbridge.errors import InputError
 from domainbridge.io.table import Table, numbered_names
-from domainbridge.jobs import alignment
+from domainbridge.jobs import column_matching
 from domainbridge.jobs.identifiers import identify_rows
 from domainbridge.jobs.numbers import convert_numbers
 from domainbridge.jobs.options import TableOptions
-from domainbridge.prepare.column_kinds import ColumnKinds, sort_columns, unseen_categories
-from domainbridge.prepare.columns import number_block
-from domainbridge.prepare.names import find_columns, match_names, name_key
 from domainbridge.wording import listed, quoted
 
 
@@ -34,6 +34,7 @@ class Features:
     left_out: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     id_columns: list[str] = field(default_factory=list)
+    kinds: ColumnKinds | None = None
 
 
 def separate_features(tables: list[Table], options: TableOptions) -> Features:
@@ -65,6 +66,7 @@ def separate_each_side(tables: list[Table], options: TableOptions) -> Features:
         rows=[source.rows[0], target.rows[-1]],
         source_labels=source.source_labels,
         left_out=source.left_out | target.left_out,
+        kinds=None,
     )
 
 
@@ -74,7 +76,7 @@ def _of_matrices(tables: list[Table], options: TableOptions) -> Features:
     layout = {}
     if indexed := [table for table in tables if table.indexed]:
         width = next((table.rows.shape[1] for table in tables if not table.indexed), None)
-        layout["first_index"] = alignment.align_indices(indexed, width, first_index=None)
+        layout["first_index"] = column_matching.align_indices(indexed, width, first_index=None)
     for table in tables:
         refuse_infinities(table)
         if table.rows.shape[1] != tables[0].rows.shape[1]:
@@ -104,7 +106,7 @@ def _of_frames(tables: list[Table], options: TableOptions) -> Features:
     *sources, target = tables
     known = [*names, *(name for table in tables[1:] for name in table.rows.columns if name not in names)]
     ids, ignored, declared = (
-        alignment.resolve_columns(given, known, sources[0].name)
+        column_matching.resolve_columns(given, known, sources[0].name)
         for given in (options.id, options.ignore, options.category)
     )
     if label in ids:
@@ -131,7 +133,17 @@ def _of_frames(tables: list[Table], options: TableOptions) -> Features:
     layout = {"columns": names, "label": label}
     notes = _gaps_in_target(rows[-1], kinds, target.name)
     return Features(
-        rows, labels[:-1], labels[-1], layout, label, label in declared, identified, left_out, notes, ids
+        rows,
+        labels[:-1],
+        labels[-1],
+        layout,
+        label,
+        label in declared,
+        identified,
+        left_out,
+        notes,
+        ids,
+        replace(kinds, left_out={}),
     )
 
 
@@ -152,7 +164,7 @@ def _agree_on_names(tables: list[Table], options: TableOptions) -> tuple[list[st
         )
         raise InputError(f"Say which column of {first.name} is the label, with --label: {advice}.")
     elif not first.named and given.isdecimal() and first.is_frame and first.rows.shape[1] == len(names) + 1:
-        label = alignment.resolve_column(given, numbered_names(len(names) + 1), first.name)
+        label = column_matching.resolve_column(given, numbered_names(len(names) + 1), first.name)
         names.insert(int(given) - 1, label)
     elif not first.named and first.is_frame and not given.isdecimal() and not match_names([given], names):
         raise InputError(
@@ -160,12 +172,12 @@ def _agree_on_names(tables: list[Table], options: TableOptions) -> tuple[list[st
             f"Add one, or give --label as a position from 1 to {first.rows.shape[1]}."
         )
     else:
-        label = alignment.resolve_column(given, names, model.name)
+        label = column_matching.resolve_column(given, names, model.name)
     if f"{label} (2)" in names:
         raise InputError(f"{model.name} has two columns named {quoted(label)}. Rename or remove one.")
     for table in tables:
         if not table.named:
-            alignment.name_columns(table, names, label, model.name)
+            column_matching.name_columns(table, names, label, model.name)
         elif table is not model:
             found = match_names(names, table.rows.columns)
             table.rows = table.rows.rename(

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from domainbridge.encode.names import find_columns
 from domainbridge.errors import InputError
 from domainbridge.io.table import Table
-from domainbridge.prepare.names import find_columns
 from domainbridge.wording import quoted
 
 

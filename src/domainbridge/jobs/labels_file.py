@@ -5,16 +5,16 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from domainbridge.encode import cells
+from domainbridge.encode.names import find_columns, match_names, value_key
 from domainbridge.errors import InputError
 from domainbridge.io.reading import read_table
 from domainbridge.io.table import Request
-from domainbridge.jobs.labels import Classes
-from domainbridge.prepare import cells
-from domainbridge.prepare.names import find_columns, match_names, value_key
+from domainbridge.jobs.label_cells import Spellings
 from domainbridge.wording import quoted
 
 
-def read_given_labels(request: Request, label: str, ids: pd.DataFrame, classes: Classes) -> np.ndarray:
+def read_given_labels(request: Request, label: str, ids: pd.DataFrame, classes: Spellings) -> np.ndarray:
     """Return a label or None for each target row, from a file with `row` or id columns and the label."""
     table = read_table(request)
     if not table.is_frame:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from domainbridge.encode import cells
 from domainbridge.io.table import Table
 from domainbridge.jobs.options import FileOptions
-from domainbridge.prepare import cells
 
 
 def file_decimal_mark(table: Table, columns: Iterable[str], options: FileOptions) -> str:

@@ -10,22 +10,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from domainbridge.assess.predictions import Predictions
+from domainbridge.encode.names import find_columns
+from domainbridge.encode.plan import number_block
 from domainbridge.errors import InputError
-from domainbridge.io.atomic import check_outputs
 from domainbridge.io.csv_writer import check_csv_name, write_csv
-from domainbridge.io.model_file import load
 from domainbridge.io.reading import read_runs
 from domainbridge.io.table import Table, numbered_names, split_pick
-from domainbridge.jobs import alignment
+from domainbridge.jobs import column_matching
 from domainbridge.jobs.features import refuse_infinities
 from domainbridge.jobs.identifiers import identify_rows
+from domainbridge.jobs.inputs import File
 from domainbridge.jobs.numbers import file_decimal_mark
 from domainbridge.jobs.options import FileOptions
-from domainbridge.jobs.problem import File
 from domainbridge.methods.catalogue import find_method
-from domainbridge.prepare.columns import number_block
-from domainbridge.prepare.names import find_columns
-from domainbridge.workflow.task import Predictions
+from domainbridge.store.atomic import check_outputs
+from domainbridge.store.model_file import load
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,8 @@ class PredictSummary:
     output: str
 
 
-def prediction_table(ids: pd.DataFrame, probabilities: Any, classes: np.ndarray) -> pd.DataFrame:
+def prediction_table(ids: pd.DataFrame, best: Predictions, classes: np.ndarray) -> pd.DataFrame:
     """Return the lines of a predictions file."""
-    best = Predictions.of(probabilities)
     return ids.assign(prediction=classes[best.codes], confidence=best.confidence.astype(np.float64).round(4))
 
 
@@ -63,7 +62,7 @@ def predict_file(
 
     def predictions() -> Iterator[pd.DataFrame]:
         for ids, rows in reader.runs(file):
-            lines = prediction_table(ids, model.predict_proba(rows), model.classes_)
+            lines = prediction_table(ids, Predictions.of(model.predict_proba(rows)), model.classes_)
             counts.update(lines["prediction"].value_counts().to_dict())
             progress(f"Predicted {counts.total():,} rows")
             yield lines
@@ -84,7 +83,7 @@ class _Reader:
 
     def __init__(self, model: Any, options: FileOptions) -> None:
         self.options, self.plan, self.width = options, model.columns_, model.n_features_in_
-        self.layout = getattr(model, "file_layout_", {})
+        self.layout = model.intakes_[-1].layout or {}
         self.label = self.layout.get("label")
         self.names = self.layout.get("columns") or (list(model.feature_names_in_) if self.plan else [])
         self.first_index = self.layout.get("first_index")
@@ -92,14 +91,14 @@ class _Reader:
         self.notes: dict[str, None] = {}
 
     def runs(self, file: File) -> Iterator[tuple[pd.DataFrame, Any]]:
-        request = alignment.request_for(file, self.options, columns=tuple(self.names), width=self.width)
+        request = column_matching.request_for(file, self.options, columns=tuple(self.names), width=self.width)
         first_row = 1
         for run in read_runs(request):
             if self.plan:
                 self._name_columns(run)
             ids = self.options.id
             if run.is_frame:
-                ids = tuple(alignment.resolve_columns(ids, list(run.rows.columns), run.name))
+                ids = tuple(column_matching.resolve_columns(ids, list(run.rows.columns), run.name))
             identified = identify_rows(run, ids, first_row)
             yield identified, self._frame(run) if self.plan else self._matrix(run, ids, first_row)
             first_row += len(identified)
@@ -110,7 +109,7 @@ class _Reader:
         if run.is_frame and by_position and self.names[0] not in run.rows and self.names[-1] not in run.rows:
             run.named = False
         if not run.named:
-            alignment.name_columns(run, self.names, self.label, "the model's source")
+            column_matching.name_columns(run, self.names, self.label, "the model's source")
 
     def _frame(self, run: Table) -> pd.DataFrame:
         used = self.plan.columns_used
@@ -127,7 +126,7 @@ class _Reader:
 
     def _matrix(self, run: Table, ids: tuple[str, ...], first_row: int) -> Any:
         if run.indexed:
-            self.first_index = alignment.align_indices([run], self.width, self.first_index)
+            self.first_index = column_matching.align_indices([run], self.width, self.first_index)
         elif run.is_frame:
             run.rows = run.rows.drop(columns=[*ids, run.label_column or "label"], errors="ignore")
             run.rows = self._numbers(run, run.rows.shape[1])

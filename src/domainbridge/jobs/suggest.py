@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from domainbridge.assess.suggestion import check_rows, suggest_rows
+from domainbridge.encode.names import match_names
 from domainbridge.errors import InputError
 from domainbridge.io.csv_writer import write_csv
 from domainbridge.io.reading import read_table
 from domainbridge.io.table import Request
+from domainbridge.jobs.inputs import File, Inputs, check_files, read_inputs
 from domainbridge.jobs.options import TableOptions
-from domainbridge.jobs.problem import File, Problem, check_files, read_problem
 from domainbridge.methods.catalogue import make_method
-from domainbridge.prepare.names import match_names
-from domainbridge.workflow.suggestion import check_rows, suggest
 
 
 @dataclass(frozen=True)
@@ -50,37 +50,37 @@ def suggest_files(
     check_files(sources, target, options, output)
     model = make_method(method, **(parameters or {}))
     progress("Reading")
-    problem = read_problem(sources, target, options)
-    label = "label" if problem.label in problem.ids else problem.label
-    _refuse_to_erase_labels(Path(output), label, problem)
+    inputs = read_inputs(sources, target, options)
+    label = "label" if inputs.label in inputs.ids else inputs.label
+    _refuse_to_erase_labels(Path(output), label, inputs)
     progress(f"Fitting {type(model).__name__}")
-    problem.fit(model)
+    model.fit_task(task := model.read(inputs.task, **inputs.known))
     progress("Choosing rows")
-    chosen, carried = suggest(model, **problem.fit_arguments, rows=rows), np.flatnonzero(problem.picked)
+    chosen, carried = suggest_rows(task, model, rows), np.flatnonzero(inputs.picked)
     listed = np.concatenate([chosen, carried])
-    labels = None if problem.target_labels is None else problem.target_labels[listed]
-    write_csv(problem.ids.iloc[listed].assign(**{label: labels}), output)
+    labels = np.append(model.classes_.astype(object), np.array([None]))[task.target_labels[listed]]
+    write_csv(inputs.ids.iloc[listed].assign(**{label: labels}), output)
     return SuggestSummary(
         rows=(chosen + 1).tolist(),
         carried_rows=len(carried),
         label=label,
         classes=model.classes_.tolist(),
-        left_out=problem.left_out,
-        notes=problem.notes,
+        left_out=inputs.left_out,
+        notes=inputs.notes,
         output=str(output),
     )
 
 
-def _refuse_to_erase_labels(output: Path, label: str, problem: Problem) -> None:
+def _refuse_to_erase_labels(output: Path, label: str, inputs: Inputs) -> None:
     """Running the command twice must not replace a file that someone has filled in."""
     if not output.is_file():
         return
     try:
-        table = read_table(Request(output, label=label, columns=tuple(problem.ids.columns)))
+        table = read_table(Request(output, label=label, columns=tuple(inputs.ids.columns)))
     except InputError:
         return
     places = match_names([label], table.rows.columns) if table.is_frame else {}
-    if places and pd.notna(problem.classes.read(table.rows.iloc[:, places[label]])).any():
+    if places and pd.notna(inputs.classes.read(table.rows.iloc[:, places[label]])).any():
         raise InputError(
             f"{output} already has labels filled in. Name another output, and pass this one as --labels to "
             "carry them over."

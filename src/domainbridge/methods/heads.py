@@ -10,21 +10,21 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
+from domainbridge.data.task import Task
 from domainbridge.errors import InputError
-from domainbridge.methods.checks import Rule, one_of
-from domainbridge.methods.domains import Domains
-from domainbridge.methods.sampling import host_sample
+from domainbridge.methods.rules import Rule, one_of
 from domainbridge.numerics.arrays import Array, Rows, indicators, like, softmax
 from domainbridge.numerics.calibration import fit_softmax
 from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.logistic import fit_logistic
 from domainbridge.numerics.maps import Linear, RowMap, Softmax, UnitRows, chain
 from domainbridge.numerics.moments import mean_row, mean_squared_length
-from domainbridge.numerics.neighbours import NearestScores, distances_to_others
+from domainbridge.numerics.neighbours import distances_to_others
 from domainbridge.numerics.ridge import fit_ridge
 from domainbridge.numerics.selection import gather_rows, sample_rows, stratified_indices
 from domainbridge.numerics.summaries import Summary
 from domainbridge.numerics.svm import fit_svm
+from domainbridge.steps.nearest import NearestScores
 
 #: Fits a map from rows to class scores, given rows, labels and weights (or None).
 ScoreFitter = Callable[[Rows, Array, Array | None], RowMap]
@@ -57,51 +57,49 @@ def _spread(rows: Rows) -> float:
     return max(length - float(mean @ mean), 1e-12 * length) or 1.0
 
 
-def _in_memory(domains: Domains, weights: Array | None) -> tuple[Rows, Array, Array | None]:
-    chosen = np.union1d(
-        stratified_indices(domains.labels, _HOST_ROWS), _target_positions(domains)[:_HOST_ROWS]
-    )
+def _in_memory(task: Task, weights: Array | None) -> tuple[Rows, Array, Array | None]:
+    chosen = np.union1d(stratified_indices(task.labels, _HOST_ROWS), _target_positions(task)[:_HOST_ROWS])
     return (
-        gather_rows(domains.labelled, chosen),
-        domains.labels[chosen],
+        gather_rows(task.labelled, chosen),
+        task.labels[chosen],
         None if weights is None else weights[chosen],
     )
 
 
-def _target_positions(domains: Domains) -> Array:
-    return np.arange(len(domains.source_labels), len(domains.labels))
+def _target_positions(task: Task) -> Array:
+    return np.arange(len(task.source_labels), len(task.labels))
 
 
-def _nearest(domains: Domains, weights: Array | None) -> RowMap:
-    scores = NearestScores.of(domains.labelled, domains.labels, domains.n_classes, _target_positions(domains))
+def _nearest(task: Task, weights: Array | None) -> RowMap:
+    scores = NearestScores.of(task.labelled, task.labels, task.n_classes, _target_positions(task))
     probes, distances = distances_to_others(scores.gallery, 500)
     labels = np.searchsorted(scores.bounds, probes, side="right") - 1
     return chain(scores, fit_softmax(scores.by_class(distances), labels))
 
 
-def _cosine(domains: Domains, weights: Array | None) -> RowMap:
-    return chain(UnitRows(), _nearest(domains.mapped(UnitRows()), weights))
+def _cosine(task: Task, weights: Array | None) -> RowMap:
+    return chain(UnitRows(), _nearest(task.mapped(UnitRows()), weights))
 
 
-def _ridge(domains: Domains, weights: Array | None, summary: Summary | None = None) -> RowMap:
-    strength = _spread(domains.labelled)
+def _ridge(task: Task, weights: Array | None, summary: Summary | None = None) -> RowMap:
+    strength = _spread(task.labelled)
 
     def fit(rows: Rows, labels: Array, weights: Array | None) -> RowMap:
-        return fit_ridge(rows, labels, domains.n_classes, strength, weights=weights)
+        return fit_ridge(rows, labels, task.n_classes, strength, weights=weights)
 
-    training = domains.labelled, domains.labels, weights
+    training = task.labelled, task.labels, weights
     scores = fit(*training) if summary is None else summary.ridge_scores(strength)
     return chain(scores, held_out_softmax(fit, *training))
 
 
-def ridge_head_after(step: Linear, source: Summary, domains: Domains) -> RowMap:
+def ridge_head_after(step: Linear, source: Summary, task: Task) -> RowMap:
     """The "ridge" classifier of ``step(source rows)`` from their summary, without a pass over them."""
-    sample = host_sample(domains.without_unlabelled(), _CALIBRATION_ROWS)
+    sample = task.without_unlabelled().sample(_CALIBRATION_ROWS)
     return _ridge(sample.mapped(step), None, source.mapped(step))
 
 
-def _logistic(domains: Domains, weights: Array | None) -> RowMap:
-    rows, labels, weights = _in_memory(domains, weights)
+def _logistic(task: Task, weights: Array | None) -> RowMap:
+    rows, labels, weights = _in_memory(task, weights)
     costs = 10 / _spread(rows) * (np.ones(len(labels)) if weights is None else weights)
     return chain(fit_logistic(rows, labels, costs), Softmax())
 
@@ -110,13 +108,13 @@ def _fit_svm(rows: Rows, labels: Array, weights: Array | None, start: Linear | N
     return fit_svm(rows, labels, _SVM_COST * (np.ones(len(labels)) if weights is None else weights), start)
 
 
-def _svm(domains: Domains, weights: Array | None, stages: tuple[float, ...] = ()) -> RowMap:
+def _svm(task: Task, weights: Array | None, stages: tuple[float, ...] = ()) -> RowMap:
     """A linear SVM on unit rows. In each stage the unlabelled rows join it, under its own labels and that weight."""
-    domains = domains.mapped(UnitRows())
-    rows, labels, weights = _in_memory(domains, weights)
+    task = task.mapped(UnitRows())
+    rows, labels, weights = _in_memory(task, weights)
     scores = _fit_svm(rows, labels, weights)
-    if stages and domains.has_target and len(domains.known) < len(domains.target_labels):
-        unlabelled = sample_rows(domains.unlabelled, _HOST_ROWS)
+    if stages and task.has_target and len(task.known) < len(task.target_labels):
+        unlabelled = sample_rows(task.unlabelled, _HOST_ROWS)
         everything = stack_rows([rows, unlabelled])
         known_weights = np.ones(len(labels)) if weights is None else weights
         for stage in stages:
@@ -129,8 +127,8 @@ def _svm(domains: Domains, weights: Array | None, stages: tuple[float, ...] = ()
     return chain(UnitRows(), scores, held_out_softmax(_fit_svm, rows, labels, weights))
 
 
-def _transductive_svm(domains: Domains, weights: Array | None) -> RowMap:
-    return _svm(domains, weights, _SELF_LABEL_WEIGHTS)
+def _transductive_svm(task: Task, weights: Array | None) -> RowMap:
+    return _svm(task, weights, _SELF_LABEL_WEIGHTS)
 
 
 @dataclass(frozen=True)
@@ -150,8 +148,8 @@ class OwnClassifier:
         return like(softmax(np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores), rows)
 
 
-def _own(classifier: Any, domains: Domains, weights: Array | None) -> RowMap:
-    rows, labels, weights = _in_memory(domains, weights)
+def _own(classifier: Any, task: Task, weights: Array | None) -> RowMap:
+    rows, labels, weights = _in_memory(task, weights)
     weighted = weights is not None and has_fit_parameter(classifier, "sample_weight")
     return OwnClassifier(
         clone(classifier).fit(rows, labels, **({"sample_weight": weights} if weighted else {}))
@@ -171,9 +169,9 @@ CLASSIFIER = one_of("auto", *_HEADS) | Rule(
 )
 
 
-def fit_head(classifier: Any, domains: Domains, source_weights: Array | None = None) -> RowMap:
-    """Fit a named classifier, or the user's own, on the labelled rows of `domains`."""
-    weights = domains.weights
+def fit_head(classifier: Any, task: Task, source_weights: Array | None = None) -> RowMap:
+    """Fit a named classifier, or the user's own, on the labelled rows of `task`."""
+    weights = task.weights
     if source_weights is not None:
         named = isinstance(classifier, str)
         if classifier in ("nearest", "cosine") or not (
@@ -188,5 +186,5 @@ def fit_head(classifier: Any, domains: Domains, source_weights: Array | None = N
             else np.concatenate([source_weights, weights[len(source_weights) :]])
         )
     if isinstance(classifier, str):
-        return _HEADS[classifier](domains, weights)
-    return _own(classifier, domains, weights)
+        return _HEADS[classifier](task, weights)
+    return _own(classifier, task, weights)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from domainbridge.methods.checks import COUNT, FRACTION, NON_NEGATIVE, POSITIVE, WHOLE, Rule, one_of
-from domainbridge.methods.domains import Domains
+from domainbridge.data.task import Task
 from domainbridge.methods.heads import CLASSIFIER
+from domainbridge.methods.rules import COUNT, FRACTION, NON_NEGATIVE, POSITIVE, WHOLE, Rule, one_of
 
 SHARED_RULES: dict[str, Rule] = {
     "preprocess": one_of("auto", None),
@@ -36,6 +36,6 @@ class KernelMethod(Protocol):
     random_state: int
 
 
-def component_count(asked: int | str, usual: int, domains: Domains) -> int:
+def component_count(asked: int | str, usual: int, task: Task) -> int:
     """What "auto" means: the method's usual size, but two a class where there are many classes."""
-    return max(usual, 2 * domains.n_classes) if isinstance(asked, str) else int(asked)
+    return max(usual, 2 * task.n_classes) if isinstance(asked, str) else int(asked)

@@ -9,14 +9,12 @@ from operator import add
 
 import numpy as np
 
-from domainbridge.methods.domains import Domains
+from domainbridge.data.task import Task
 from domainbridge.methods.parameters import KernelMethod
-from domainbridge.methods.sampling import host_sample
 from domainbridge.numerics.arrays import Array, Rows, unit_rows
 from domainbridge.numerics.chunks import map_rows, stack_rows
 from domainbridge.numerics.gaps import mean_gaps
 from domainbridge.numerics.graphs import laplacian, neighbour_graph, roughness
-from domainbridge.numerics.kernels import draw_landmarks, gaussian_kernel, nystrom_features
 from domainbridge.numerics.maps import (
     IDENTITY,
     Linear,
@@ -33,13 +31,14 @@ from domainbridge.numerics.neighbours import nearest_indices
 from domainbridge.numerics.selection import EXACT_ROWS, sample_rows, take_rows
 from domainbridge.numerics.spectral import significant_eigh
 from domainbridge.numerics.summaries import Summary, summarise
+from domainbridge.steps.kernels import draw_landmarks, gaussian_kernel, nystrom_features
 
 
-def row_scaling(domains: Domains, *, by_angle: bool) -> RowMap:
+def row_scaling(task: Task, *, by_angle: bool) -> RowMap:
     """Unit rows or, where a row's length must be kept, one factor that makes lengths one on average."""
     if by_angle:
         return UnitRows()
-    sample = stack_rows([sample_rows(domain.rows) for domain in domains.each])
+    sample = stack_rows([sample_rows(domain.rows) for domain in task.each])
     return Rescale((mean_squared_length(sample) or 1.0) ** -0.5)
 
 
@@ -47,7 +46,7 @@ def row_scaling(domains: Domains, *, by_angle: bool) -> RowMap:
 class Space:
     """Rows are scaled, then lifted. Statistics come from all rows; graphs and guesses from a sample."""
 
-    domains: Domains
+    task: Task
     by_angle: bool
     scaling: RowMap
     lift: RowMap = IDENTITY
@@ -55,12 +54,12 @@ class Space:
     summaries: list[Summary] | None = None
 
     @classmethod
-    def of(cls, domains: Domains, *, by_angle: bool | None = None) -> Space:
-        by_angle = domains.by_angle if by_angle is None else by_angle
-        return cls(domains, by_angle, row_scaling(domains, by_angle=by_angle))
+    def of(cls, task: Task, *, by_angle: bool | None = None) -> Space:
+        by_angle = task.by_angle if by_angle is None else by_angle
+        return cls(task, by_angle, row_scaling(task, by_angle=by_angle))
 
     def landmarks(self, count: int, seed: int) -> Array:
-        return self.scaling(draw_landmarks([self.domains.source, self.domains.target], count, seed))
+        return self.scaling(draw_landmarks([self.task.source, self.task.target], count, seed))
 
     def with_norm_kernel(self, method: KernelMethod) -> Space:
         """Features whose inner products are the kernel."""
@@ -90,7 +89,7 @@ class Space:
 
     @property
     def row_count(self) -> int:
-        return sum(len(domain.labels) for domain in self.domains.each)
+        return sum(len(domain.labels) for domain in self.task.each)
 
     @property
     def excess(self) -> float:
@@ -113,19 +112,19 @@ class Space:
         return fused(self.features, centred_projection(self.pooled.moments.mean, axes))
 
     def _summarise(self, rows: Rows, labels: Array) -> Summary:
-        return summarise(rows, labels, self.domains.n_classes, before=self.features)
+        return summarise(rows, labels, self.task.n_classes, before=self.features)
 
     @cached_property
     def each(self) -> list[Summary]:
-        return self.summaries or [self._summarise(each.rows, each.labels) for each in self.domains.each]
+        return self.summaries or [self._summarise(each.rows, each.labels) for each in self.task.each]
 
     @cached_property
     def source(self) -> Summary:
-        return reduce(add, self.each[: len(self.domains.sources)])
+        return reduce(add, self.each[: len(self.task.sources)])
 
     @cached_property
     def target(self) -> Summary:
-        return reduce(add, self.each[len(self.domains.sources) :])
+        return reduce(add, self.each[len(self.task.sources) :])
 
     @cached_property
     def pooled(self) -> Summary:
@@ -134,29 +133,27 @@ class Space:
     @cached_property
     def labelled(self) -> Summary:
         """The source and the target's labelled rows, weighted as for the final classifier."""
-        domains = self.domains
-        if domains.weights is None:
+        task = self.task
+        if task.weights is None:
             return self.source
-        known = self._summarise(
-            take_rows(domains.target, domains.known), domains.target_labels[domains.known]
-        )
-        return self.source + known.weighted(domains.weights[-1])
+        known = self._summarise(take_rows(task.target, task.known), task.target_labels[task.known])
+        return self.source + known.weighted(task.weights[-1])
 
     @cached_property
-    def scaled_sample(self) -> Domains:
-        return host_sample(self.domains).mapped(self.scaling)
+    def scaled_sample(self) -> Task:
+        return self.task.sample().mapped(self.scaling)
 
     @cached_property
-    def sample(self) -> Domains:
+    def sample(self) -> Task:
         return self.scaled_sample.mapped(self.lift)
 
     def guessed(self, labels: Array) -> Summary:
         """The target, with the classes that `labels` gives its sample."""
-        return Summary(self.target.moments, *class_sums(self.sample.target, labels, self.domains.n_classes))
+        return Summary(self.target.moments, *class_sums(self.sample.target, labels, self.task.n_classes))
 
     def gaps(self, labels: Array, balance: float, *, by_shares: bool = False) -> Array:
         """The mean gaps under those classes. At a `balance` of 0.5, the overall gap weighs as much as all others."""
-        overall = (1 - balance) * self.domains.n_classes
+        overall = (1 - balance) * self.task.n_classes
         return mean_gaps(self.source, self.guessed(labels), overall, balance, by_shares=by_shares)
 
     @cached_property
@@ -174,7 +171,7 @@ class Space:
         return nearest_labels(self.sample.mapped(projection), by_angle=self.by_angle)
 
 
-def nearest_labels(sample: Domains, *, by_angle: bool) -> Array:
+def nearest_labels(sample: Task, *, by_angle: bool) -> Array:
     rows, gallery = sample.target, sample.labelled
     if by_angle:
         rows, gallery = map_rows(unit_rows, rows), map_rows(unit_rows, gallery)

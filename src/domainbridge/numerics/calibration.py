@@ -13,7 +13,7 @@ from domainbridge.numerics.maps import Softmax
 
 
 def softmax_reaching(excess: Callable[[Array], float], scores: Array, least: float, most: float) -> Softmax:
-    """The softmax, of a sharpness in the range, at which an `excess` that rises with sharpness is nearest zero."""
+    """The softmax, of an inverse temperature in the range, at which an `excess` that rises with it is nearest zero."""
 
     @cache
     def at(power: float) -> float:
@@ -26,7 +26,7 @@ def softmax_reaching(excess: Callable[[Array], float], scores: Array, least: flo
 
 
 def fit_softmax(scores: Array, labels: Array) -> Softmax:
-    """The softmax whose sharpness gives `labels` the highest likelihood. Pass held-out scores."""
+    """The softmax whose temperature gives `labels` the highest likelihood. Pass held-out scores."""
     usable = np.isfinite(scores[np.arange(len(labels)), labels])
     scores, labels = scores[usable].astype(np.float64), labels[usable]
     if not len(labels):
@@ -36,10 +36,10 @@ def fit_softmax(scores: Array, labels: Array) -> Softmax:
     spread = -scores.mean()
     if spread <= 0:
         return Softmax()
-    # Doubting one label in all keeps the sharpness finite when every score is right.
+    # Doubting one label in all keeps the inverse_temperature finite when every score is right.
     doubt = 1 / (len(labels) + 2)
     observed = (1 - doubt) * scores[np.arange(len(labels)), labels].mean() + doubt * scores.mean()
-    # The likelihood peaks where the expected score equals the observed one, and that rises with sharpness.
+    # The likelihood peaks where the expected score equals the observed one, and that rises with inverse_temperature.
     return softmax_reaching(
         lambda chances: np.vdot(chances, scores) / len(labels) - observed, scores, 1e-2 / spread, 1e3 / spread
     )

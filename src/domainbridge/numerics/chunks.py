@@ -22,6 +22,8 @@ from domainbridge.numerics.threads import in_threads
 
 #: Tables with more columns than this are kept sparse if they are mostly empty.
 WIDE = 2000
+#: Up to this many columns, a row's length says too much about its class to be normalised away.
+NARROW = 32
 
 _HOST_ENTRIES = 2**20
 _DEVICE_ENTRIES = 2**26

@@ -7,7 +7,6 @@ its own. Apply one to a whole table with `chunks.map_rows`.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TypeAlias
 
 from domainbridge.numerics.arrays import Array, Rows, like, softmax, unit_rows
@@ -16,8 +15,7 @@ from domainbridge.numerics.saveable import saveable
 RowMap: TypeAlias = Callable[[Rows], Rows]
 
 
-@saveable
-@dataclass(frozen=True)
+@saveable("chain", "steps")
 class Chain:
     steps: tuple[RowMap, ...] = ()
 
@@ -41,8 +39,7 @@ def chain(*steps: RowMap) -> Chain:
 IDENTITY = Chain()
 
 
-@saveable
-@dataclass(frozen=True)
+@saveable("linear", "matrix", "offset")
 class Linear:
     """``rows @ matrix + offset``. Sparse rows come out dense."""
 
@@ -68,8 +65,7 @@ def centred_projection(mean: Array, basis: Array) -> Linear:
     return Linear(basis, -mean @ basis)
 
 
-@saveable
-@dataclass(frozen=True)
+@saveable("rescale", "factor")
 class Rescale:
     factor: float
 
@@ -77,19 +73,17 @@ class Rescale:
         return rows * float(self.factor)
 
 
-@saveable
-@dataclass(frozen=True)
+@saveable("unit_rows")
 class UnitRows:
     def __call__(self, rows: Rows) -> Rows:
         return unit_rows(rows)
 
 
-@saveable
-@dataclass(frozen=True)
+@saveable("softmax", "inverse_temperature")
 class Softmax:
     """Scores to probabilities."""
 
-    sharpness: float = 1.0
+    inverse_temperature: float = 1.0
 
     def __call__(self, scores: Rows) -> Rows:
-        return softmax(scores * float(self.sharpness))
+        return softmax(scores * float(self.inverse_temperature))

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from domainbridge.numerics.arrays import Array, Rows, like, namespace, on_host, squared_lengths, to_numpy
 from domainbridge.numerics.chunks import map_rows
-from domainbridge.numerics.saveable import saveable
-from domainbridge.numerics.selection import EXACT_ROWS, gather_rows, sample_indices, stratified_indices
+from domainbridge.numerics.selection import sample_indices
 
 
 def squared_distances(rows: Rows, gallery: Rows) -> Any:
@@ -51,44 +48,3 @@ def distances_to_others(rows: Rows, most: int) -> tuple[Array, Array]:
     distances = squared_distances(rows[probes], rows)
     distances[np.arange(len(probes)), probes] = np.inf
     return probes, distances
-
-
-@saveable
-@dataclass(frozen=True)
-class NearestScores:
-    """Minus the squared distance to the nearest gallery row of each class."""
-
-    gallery: Rows
-    #: Class ``c`` has the gallery rows from ``bounds[c]`` to ``bounds[c + 1]``.
-    bounds: Array
-
-    holds: ClassVar = ("scaled or projected training rows",)
-
-    @classmethod
-    def of(cls, rows: Rows, labels: Array, n_classes: int, keep: Array | None = None) -> NearestScores:
-        """A gallery of every row, or of a stratified sample and the rows numbered in `keep`."""
-        chosen = stratified_indices(labels, EXACT_ROWS)
-        if keep is not None:
-            chosen = np.union1d(chosen, keep[stratified_indices(labels[keep], EXACT_ROWS)])
-        gallery, labels = gather_rows(rows, chosen), labels[chosen]
-        # Of identical rows the first one counts; otherwise the lowest class would win every tie.
-        marks = (gallery * np.random.default_rng(0).random(gallery.shape[1])).sum(axis=1)
-        first = np.sort(np.unique(marks, return_index=True)[1])
-        order = first[np.argsort(labels[first], kind="stable")]
-        return cls(gallery[order], np.searchsorted(labels[order], np.arange(n_classes + 1)))
-
-    def __call__(self, rows: Rows) -> Rows:
-        return map_rows(
-            lambda chunk: self.by_class(squared_distances(chunk, self.gallery)),
-            rows,
-            width=self.gallery.shape[0],
-        )
-
-    def by_class(self, distances: Any) -> Any:
-        xp = namespace(distances)
-        absent = xp.full_like(distances[:, 0], xp.inf)
-        nearest = [
-            xp.min(distances[:, start:stop], axis=1) if stop > start else absent
-            for start, stop in pairwise(self.bounds.tolist())
-        ]
-        return -xp.stack(nearest, axis=1)

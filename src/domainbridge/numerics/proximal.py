@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -37,3 +38,30 @@ def threshold_singular_values(matrix: Array, threshold: float) -> Array:
     vectors = vectors[:, kept].astype(matrix.dtype)
     shares = _kept_share(np.sqrt(squares[kept]), threshold).astype(matrix.dtype)
     return np.linalg.multi_dot([matrix, vectors * shares, vectors.T])
+
+
+def fista(
+    codes: Any,
+    half_gradient: Callable[[Any], Any],
+    bound: float,
+    threshold: float,
+    steps: int,
+    *,
+    tol: float,
+    axis: int | None,
+) -> Any:
+    """FISTA with restarts. With ``axis=1`` each row restarts and stops on its own, whatever its batch."""
+    xp, ahead = namespace(codes), codes
+    first = pace = xp.ones_like(xp.sum(codes, axis=axis, keepdims=True))
+    moving = first > 0
+    for _ in range(steps):
+        stepped = soft_threshold(ahead - half_gradient(ahead) / bound, threshold / bound)
+        new = xp.where(moving, stepped, codes)
+        overshoot, change = ahead - new, new - codes
+        moving = moving & (bound * xp.max(xp.abs(overshoot), axis=axis, keepdims=True) > tol)
+        pace = xp.where(xp.sum(overshoot * change, axis=axis, keepdims=True) > 0, first, pace)
+        next_pace = (1 + xp.sqrt(1 + 4 * pace**2)) / 2
+        codes, ahead, pace = new, new + (pace - 1) / next_pace * change, next_pace
+        if not xp.any(moving):
+            break
+    return codes

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from domainbridge.assess.details import Pictures
+from domainbridge.assess.findings import Diagnosis
 from domainbridge.numerics.arrays import Array
-from domainbridge.workflow.details import Pictures
-from domainbridge.workflow.findings import Diagnosis
 
 #: Past this many classes, a chart keeps those that matter most.
 MOST_CLASSES = 60

@@ -9,11 +9,11 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from domainbridge.assess.findings import Diagnosis
 from domainbridge.errors import InputError
-from domainbridge.io.atomic import atomic_path
 from domainbridge.report import charts
+from domainbridge.store.atomic import atomic_path
 from domainbridge.wording import visible
-from domainbridge.workflow.findings import Diagnosis
 
 _LONGEST_NAME = 60
 

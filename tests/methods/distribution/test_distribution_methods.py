@@ -4,9 +4,10 @@ from numpy.testing import assert_allclose
 
 from benchmarks.harness import dense_pair
 from domainbridge import ARTL, BDA, JDA, JGSA, MEDA, SCA, SSTCA, TCA, TJM, InputError, SourceOnly, load, save
+from domainbridge.data.outcome import Classes
+from domainbridge.data.task import Domain, Task
 from domainbridge.methods.distribution.jda import UNDONE
 from domainbridge.methods.distribution.meda import estimate_balance
-from domainbridge.methods.domains import Domain, Domains
 from tests.methods.matching_case import CASE, S, T, assert_same_features, assert_same_scores, fitted, y
 from tests.reference import matching as dense
 from tests.toys import blobs
@@ -84,7 +85,9 @@ def test_the_estimated_balance_follows_the_kind_of_shift():
 
     def balance(shift):
         source, target = (3 * signs * [1, 0] + rng.normal(size=(400, 2)) for _ in range(2))
-        sample = Domains((Domain(1, source, labels),), (Domain(-1, target + shift, labels),), 2)
+        sample = Task(
+            (Domain(1, source, labels),), (Domain(-1, target + shift, labels),), Classes(np.arange(2))
+        )
         return estimate_balance(sample, labels)
 
     assert balance([0, 5]) == pytest.approx(0.5, abs=0.05)

@@ -5,10 +5,10 @@ from scipy import optimize, stats
 from sklearn.metrics.pairwise import rbf_kernel
 
 from domainbridge import ImportanceWeighting, InputError, LabelShift, SourceOnly
-from domainbridge.numerics import density_ratios
+from domainbridge.methods.weighting import density_ratios
 from domainbridge.numerics.arrays import softmax
-from domainbridge.numerics.kernels import median_gamma
-from domainbridge.numerics.label_shift import fit_tilt, shares_by_confusion, shares_by_em
+from domainbridge.steps.kernels import median_gamma
+from domainbridge.steps.priors import fit_tilt, shares_by_confusion, shares_by_em
 from tests.toys import blobs
 
 WEIGHTINGS = ["classifier", "kmm", "ulsif"]

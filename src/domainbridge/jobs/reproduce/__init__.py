@@ -10,13 +10,13 @@ from pathlib import Path
 import pandas as pd
 
 from domainbridge.errors import InputError
-from domainbridge.io.atomic import atomic_path, make_folder
 from domainbridge.io.datasets import load_data_sets
 from domainbridge.jobs.options import check_jobs
 from domainbridge.jobs.reproduce import crodomsc, rlcsl
 from domainbridge.jobs.reproduce.protocols import spam_splits
 from domainbridge.jobs.reproduce.results import Comparison, Findings
 from domainbridge.jobs.reproduce.trials import Runner
+from domainbridge.store.atomic import atomic_path, make_folder
 
 __all__ = ["Reproduction", "reproduce_paper", "spam_splits"]
 

@@ -3,30 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
 
+from domainbridge.data.task import Task
+from domainbridge.encode.preprocessing import Needs
 from domainbridge.errors import InputError
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.domains import Domains
-from domainbridge.numerics.arrays import Rows, join_columns
 from domainbridge.numerics.maps import IDENTITY, RowMap
-from domainbridge.numerics.saveable import saveable
-from domainbridge.prepare.recipe import Needs
-from domainbridge.prepare.steps import PadColumns
-
-
-@saveable
-@dataclass(frozen=True)
-class Replicate:
-    """The rows, then `n_blocks` blocks as wide: the rows again in block `own`, and zeros in the others."""
-
-    own: int
-    n_blocks: int
-
-    def __call__(self, rows: Rows) -> Rows:
-        width = rows.shape[1]
-        return join_columns(rows, PadColumns(self.own * width, (self.n_blocks - self.own - 1) * width)(rows))
+from domainbridge.steps.combining import Replicate
 
 
 class FeatureReplication(RepresentationAdapter):
@@ -56,19 +39,12 @@ class FeatureReplication(RepresentationAdapter):
     _needs = Needs(takes_sparse=True)
     _usual_classifier = "logistic"
 
-    def __init__(
-        self, *, classifier: Any = "auto", preprocess: str | None = "auto", target_labels: str = "auto"
-    ) -> None:
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
-
-    def _represent(self, domains: Domains) -> RowMap | Mapping[int, RowMap]:
-        if not domains.has_target:
+    def _represent(self, task: Task) -> RowMap | Mapping[int, RowMap]:
+        if not task.has_target:
             return IDENTITY
-        if not len(domains.known):
+        if not len(task.known):
             raise InputError(
                 "feature replication learns the target's own columns from labelled target rows, and there are "
                 "none; label a few rows of each class, or choose another method"
             )
-        return {domain.id: Replicate(own, len(domains.each)) for own, domain in enumerate(domains.each)}
+        return {domain.id: Replicate(own, len(task.each)) for own, domain in enumerate(task.each)}

@@ -2,37 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY
+from typing import ClassVar
 
 import numpy as np
 from scipy import linalg, sparse, special
 
+from domainbridge.data.task import Task
+from domainbridge.encode.preprocessing import Needs
+from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.checks import COUNT
-from domainbridge.methods.domains import Domains
-from domainbridge.methods.sampling import host_sample
-from domainbridge.numerics.arrays import Array, Rows, join_columns, squared_lengths, to_numpy
+from domainbridge.methods.rules import COUNT
+from domainbridge.numerics.arrays import Array, Rows, squared_lengths, to_numpy
 from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.maps import IDENTITY, RowMap, centred_projection
 from domainbridge.numerics.moments import class_sums, mean_row, mean_squared_length
-from domainbridge.numerics.saveable import saveable
 from domainbridge.numerics.selection import EXACT_ROWS
 from domainbridge.numerics.spectral import centred_products, significant_eigh
-from domainbridge.prepare.recipe import Needs
+from domainbridge.steps.combining import AppendColumns
 
 _FREQUENT_ROWS = 5
-
-
-@saveable
-@dataclass(frozen=True)
-class AppendColumns:
-    """The rows, then what a map makes of them."""
-
-    extra: RowMap
-
-    def __call__(self, rows: Rows) -> Rows:
-        return join_columns(rows, self.extra(rows))
 
 
 def presence(rows: Rows) -> Rows:
@@ -71,6 +60,7 @@ def correspondence_axes(rows: Rows, outcomes: Array, *, ridge: float, n_componen
     return rows.T @ (duals @ (vectors / np.sqrt(values)))
 
 
+@with_parameters
 class SCL(RepresentationAdapter):
     """Structural correspondence learning (Blitzer, McDonald and Pereira, 2006), made for text.
 
@@ -114,27 +104,14 @@ class SCL(RepresentationAdapter):
     _saved = ("n_pivots_",)
     _usual_classifier = "logistic"
 
-    def __init__(
-        self,
-        n_components: int = 50,
-        *,
-        n_pivots: int = 500,
-        ridge: float = 1.0,
-        random_state: int = 0,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.n_pivots = n_pivots
-        self.ridge = ridge
-        self.random_state = random_state
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    n_components: int = 50
+    _: KW_ONLY
+    n_pivots: int = 500
+    ridge: float = 1.0
+    random_state: int = 0
 
-    def _represent(self, domains: Domains) -> RowMap:
-        sample = host_sample(domains, EXACT_ROWS // 2, self.random_state)
+    def _represent(self, task: Task) -> RowMap:
+        sample = task.sample(EXACT_ROWS // 2, self.random_state)
         rows = stack_rows([sample.source, sample.target]).astype(np.float64)
         present, labels, width = (
             presence(rows),

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from domainbridge.data.task import Task
+from domainbridge.encode.statistics import column_statistics, filled_counts, is_wide_and_empty
 from domainbridge.errors import InputError
-from domainbridge.methods.domains import Domains
 from domainbridge.numerics.arrays import Array, Rows, as_float32
 from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.maps import IDENTITY, RowMap, chain
 from domainbridge.numerics.moments import mean_row, weighted_mean
-from domainbridge.prepare.statistics import column_statistics, filled_counts, is_wide_and_empty
-from domainbridge.prepare.steps import Densify, FillMissing, SparseColumns, Standardise
+from domainbridge.steps.columns import Densify, FillMissing, SparseColumns, Standardise
 
 #: A domain's variances lean on all domains' as if those were this many more of its rows.
 _BORROWED_ROWS = 3
@@ -30,7 +30,7 @@ class Encoding:
     rows: dict[int, Rows]
 
     @classmethod
-    def of(cls, sample: Domains) -> Encoding:
+    def of(cls, sample: Task) -> Encoding:
         """CSR rows for what looks like word counts, and otherwise dense rows without gaps."""
         tables = {domain.id: domain.rows for domain in sample.each}
         raw = cls(dict.fromkeys(tables, IDENTITY), tables)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from typing import Any, ClassVar
 
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import Solution, with_parameters
 from domainbridge.methods.auto.settings import Settings
 from domainbridge.methods.auto.shares import SHARES, read_shares
 from domainbridge.methods.auto.solver import adapt_to
-from domainbridge.methods.base import DomainAdapter, Solution
-from domainbridge.methods.domains import Domains
+from domainbridge.methods.base import DomainAdapter
 from domainbridge.numerics.maps import RowMap
 
 
+@with_parameters
 class AutoAdapter(DomainAdapter):
     """Adaptation with nothing to tune, for raw features of any kind and any class shares.
 
@@ -61,27 +63,18 @@ class AutoAdapter(DomainAdapter):
     )
     _settings: ClassVar = Settings()
 
-    def __init__(
-        self,
-        *,
-        class_shares: Any = None,
-        random_state: int = 0,
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.class_shares = class_shares
-        self.random_state = random_state
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    _: KW_ONLY
+    class_shares: Any = None
+    random_state: int = 0
 
-    def _prepare(self, domains: Domains) -> Mapping[int, RowMap]:
+    def _prepare(self, task: Task) -> Mapping[int, RowMap]:
         return {}
 
-    def _solve(self, domains: Domains) -> Solution:
+    def _solve(self, task: Task) -> Solution:
         settings = replace(self._settings, seed=self.random_state)
         settings = settings.unscaled() if self.preprocess is None else settings
         shares = None if self.class_shares is None else read_shares(self.class_shares, self.classes_)
-        fits = {target.id: adapt_to(domains, target, shares, settings) for target in domains.targets}
+        fits = {target.id: adapt_to(task, target, shares, settings) for target in task.targets}
         for name in self._saved:
             each = {key: getattr(fit, name.removesuffix("_")) for key, fit in fits.items()}
             setattr(self, name, each if len(each) > 1 else each.popitem()[1])

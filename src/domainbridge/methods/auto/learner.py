@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from domainbridge.methods.domains import Domains
+from domainbridge.data.task import Task
+from domainbridge.methods.auto.translation import correlation
 from domainbridge.numerics.arrays import (
     Array,
     Rows,
@@ -19,7 +20,6 @@ from domainbridge.numerics.arrays import (
 )
 from domainbridge.numerics.maps import Linear
 from domainbridge.numerics.moments import mean_row, weighed, weighted_mean
-from domainbridge.numerics.scores import correlation
 from domainbridge.numerics.selection import take_rows
 from domainbridge.numerics.spectral import inverse_root
 
@@ -40,7 +40,7 @@ class Lesson:
     target_weights: Array
 
     @classmethod
-    def of(cls, sample: Domains, weights: Array | None = None) -> Lesson:
+    def of(cls, sample: Task, weights: Array | None = None) -> Lesson:
         """Rare classes are weighted halfway to equal, and target labels together to half of the source."""
         labels = sample.source_labels
         weights = np.ones(len(labels)) if weights is None else weights

@@ -6,27 +6,27 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from domainbridge.data.task import Domain, Task
 from domainbridge.methods.auto.encoding import Encoding
 from domainbridge.methods.auto.learner import Lesson
 from domainbridge.methods.auto.self_training import first_shares
 from domainbridge.methods.auto.settings import Settings, View
 from domainbridge.methods.auto.sources import thin_sources, weigh_sources
+from domainbridge.methods.auto.translation import is_translated
 from domainbridge.methods.auto.views import ViewMaker
 from domainbridge.methods.auto.vote import Vote
 from domainbridge.methods.auto.voter import Voter
-from domainbridge.methods.domains import Domain, Domains
 from domainbridge.numerics.arrays import Array
-from domainbridge.numerics.scores import is_translated
 
 
-def source_shares(sample: Domains) -> Array:
+def source_shares(sample: Task) -> Array:
     """A class that only the target's labels hold counts as an average one."""
     counts = np.bincount(sample.source_labels, minlength=sample.n_classes).astype(np.float64)
     counts[counts == 0] = counts.mean()
     return counts / counts.sum()
 
 
-def _share_weights(sample: Domains, shares: Array) -> dict[int, Array]:
+def _share_weights(sample: Task, shares: Array) -> dict[int, Array]:
     """Row weights under which each source has `shares`."""
     weights = {
         source.id: (shares[source.labels] + 1e-6) / np.bincount(source.labels)[source.labels]
@@ -44,7 +44,7 @@ class Opening:
     voters: dict[View, Voter]
 
     @classmethod
-    def of(cls, maker: ViewMaker, sample: Domains, first: Encoding | None = None) -> Opening:
+    def of(cls, maker: ViewMaker, sample: Task, first: Encoding | None = None) -> Opening:
         views = list(filter(maker.applies, maker.settings.views))
         weights = _share_weights(sample, source_shares(sample))
         encodings = {views[0]: first or maker.fit(views[0], weights)}
@@ -58,7 +58,7 @@ class Opening:
     def surprise(self) -> float:
         return next(iter(self.voters.values())).drift.surprise
 
-    def without_translation(self, sample: Domains) -> Opening:
+    def without_translation(self, sample: Task) -> Opening:
         """For a target that is the source but for an offset, the opening once that is taken off."""
         linear = (voter.learner for view, voter in self.voters.items() if view.model == "plain")
         labels = sample.source_labels
@@ -70,7 +70,7 @@ class Opening:
         # Rows selected from one end of the source's range have another mean too, but still differ once moved.
         return moved if moved.surprise < min(self.surprise, self.maker.settings.least_drift) else self
 
-    def vote(self, sample: Domains, shares: Array | None) -> Vote:
+    def vote(self, sample: Task, shares: Array | None) -> Vote:
         """With all the other views, which compare the domains at the given or guessed shares."""
         maker, lesson, settings = self.maker, self.maker.lesson, self.maker.settings
         alone = Vote(list(self.voters.values())[:1], lesson, settings, maker.is_text)
@@ -84,9 +84,7 @@ class Opening:
         return replace(alone, voters=voters)
 
 
-def open_vote(
-    sample: Domains, spare: tuple[Domain, ...], settings: Settings
-) -> tuple[Domains, Array, Opening]:
+def open_vote(sample: Task, spare: tuple[Domain, ...], settings: Settings) -> tuple[Task, Array, Opening]:
     """The sample after doubtful sources are thinned, each source's weight, and the opening on that sample."""
     maker = ViewMaker(Encoding.of(sample), Lesson.of(sample), settings, spare)
     first = maker.fit(settings.views[0], _share_weights(sample, source_shares(sample)))

@@ -6,9 +6,9 @@ import numpy as np
 
 from domainbridge.methods.auto.encoding import Encoding
 from domainbridge.methods.auto.learner import Lesson
+from domainbridge.methods.auto.translation import correlation
 from domainbridge.numerics.arrays import Array, host_product, indicators, like, to_numpy
 from domainbridge.numerics.moments import mean_row
-from domainbridge.numerics.scores import correlation
 
 _RIDGE = 2.0
 

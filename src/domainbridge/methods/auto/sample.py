@@ -6,18 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from domainbridge.data.task import Domain, Task
+from domainbridge.encode.statistics import is_wide_and_empty
 from domainbridge.methods.auto.settings import Settings
-from domainbridge.methods.domains import Domain, Domains
-from domainbridge.numerics.arrays import Array, is_lazy
+from domainbridge.numerics.arrays import is_lazy
 from domainbridge.numerics.selection import (
     EXACT_ROWS,
-    gather_rows,
     sample_indices,
     sample_rows,
-    stratified_indices,
-    take_rows,
 )
-from domainbridge.prepare.statistics import is_wide_and_empty
 
 #: Bounds the sample of a table that is wide and dense.
 _MOST_ENTRIES = 2**24
@@ -26,24 +23,18 @@ _FEWEST_ROWS_A_SOURCE = 256
 _SPARE_TIMES = 9
 
 
-def _part(domain: Domain, rows: Array) -> Domain:
-    take = gather_rows if is_lazy(domain.rows) else take_rows
-    return Domain(domain.id, take(domain.rows, rows), domain.labels[rows])
-
-
-def draw_sample(domains: Domains, target: Domain, settings: Settings) -> tuple[Domains, tuple[Domain, ...]]:
+def draw_sample(task: Task, target: Domain, settings: Settings) -> tuple[Task, tuple[Domain, ...]]:
     """Rows of every source and of one target, labelled ones included, on their device; and spare rows of text."""
     most, seed = settings.most_rows, settings.seed
-    is_text = not is_lazy(target.rows) and is_wide_and_empty([sample_rows(target.rows, 64)])
+    lazy = any(is_lazy(each.rows) for each in task.each)
+    is_text = not lazy and is_wide_and_empty([sample_rows(target.rows, 64)])
     if not is_text:
         most = min(most, max(EXACT_ROWS, _MOST_ENTRIES // target.rows.shape[1]))
-    each, sources, spare = max(most // len(domains.sources), _FEWEST_ROWS_A_SOURCE), [], []
-    for source in domains.sources:
-        rows = stratified_indices(source.labels, each, seed)
-        sources.append(_part(source, rows))
+    each, sources, spare = max(most // len(task.sources), _FEWEST_ROWS_A_SOURCE), [], []
+    for source in task.sources:
+        rows = source.draw(each, seed)
+        sources.append(source.take(rows, gather=lazy))
         if is_text and len(rest := np.delete(np.arange(len(source.labels)), rows)):
-            spare.append(_part(source, rest[sample_indices(len(rest), _SPARE_TIMES * each, seed)]))
-    known = np.flatnonzero(target.labels >= 0)
-    known = known[stratified_indices(target.labels[known], most, seed)]
-    rows = np.union1d(sample_indices(len(target.labels), most, seed), known)
-    return replace(domains, sources=tuple(sources), targets=(_part(target, rows),)), tuple(spare)
+            spare.append(source.take(rest[sample_indices(len(rest), _SPARE_TIMES * each, seed)], gather=lazy))
+    drawn = target.take(target.draw(most, seed), gather=lazy)
+    return replace(task, sources=tuple(sources), targets=(drawn,)), tuple(spare)

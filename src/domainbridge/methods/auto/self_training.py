@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from domainbridge.methods.auto.shares import bias_toward, counted_shares, moved_share
+from domainbridge.methods.auto.translation import correlation
 from domainbridge.methods.auto.vote import Scores, Vote, spread
 from domainbridge.numerics.arrays import Array, indicators, softmax
 from domainbridge.numerics.maps import Linear
-from domainbridge.numerics.scores import correlation
 
 #: Logits for each standard deviation of a score. Held shares start soft, so that whole clusters can move.
 _SHARPNESS, _HELD_SHARPNESS = 2.5, 1.5

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from domainbridge.errors import InputError
-from domainbridge.methods.checks import NON_NEGATIVE, Rule, one_of
+from domainbridge.methods.rules import NON_NEGATIVE, Rule, one_of
 from domainbridge.numerics.arrays import Array, softmax
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from domainbridge.data.task import Domain, Task
 from domainbridge.methods.auto.confidence import calibrate
 from domainbridge.methods.auto.encoding import Encoding
 from domainbridge.methods.auto.opening import open_vote, source_shares
@@ -15,7 +16,6 @@ from domainbridge.methods.auto.self_training import State, self_train, start, tr
 from domainbridge.methods.auto.settings import Settings
 from domainbridge.methods.auto.unadapted import Unadapted
 from domainbridge.methods.auto.vote import Vote
-from domainbridge.methods.domains import Domain, Domains
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.maps import RowMap, Softmax, chain
 
@@ -55,8 +55,8 @@ def _train(
     return state, strategy
 
 
-def adapt_to(domains: Domains, target: Domain, shares: Array | None, settings: Settings) -> Adaptation:
-    sample, trust, opening = open_vote(*draw_sample(domains, target, settings), settings)
+def adapt_to(task: Task, target: Domain, shares: Array | None, settings: Settings) -> Adaptation:
+    sample, trust, opening = open_vote(*draw_sample(task, target, settings), settings)
     if shares is None:
         opening = opening.without_translation(sample)
     vote = opening.vote(sample, shares)

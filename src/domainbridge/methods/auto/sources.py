@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from domainbridge.data.task import Task
 from domainbridge.methods.auto.encoding import Encoding
 from domainbridge.methods.auto.learner import Learner, Lesson
+from domainbridge.methods.auto.translation import correlation
 from domainbridge.methods.auto.vote import spread
 from domainbridge.methods.auto.voter import RIDGES
-from domainbridge.methods.domains import Domains
 from domainbridge.numerics.arrays import Array, indicators
-from domainbridge.numerics.scores import correlation
 from domainbridge.numerics.selection import stratified_indices, take_rows
 
 _LEAST_WEIGHT, _THINNED_BELOW = 0.01, 0.3
@@ -20,7 +20,7 @@ _LEAST_WEIGHT, _THINNED_BELOW = 0.01, 0.3
 _EVEN_LABELS = 10
 
 
-def weigh_sources(sample: Domains, encoding: Encoding) -> Array:
+def weigh_sources(sample: Task, encoding: Encoding) -> Array:
     """From 0.01 to 1 for each source, by its merit, its agreement with the others and the target's labels."""
     target = sample.targets[0]
     unlabelled = replace(sample, targets=(replace(target, labels=np.full_like(target.labels, -1)),))
@@ -41,7 +41,7 @@ def weigh_sources(sample: Domains, encoding: Encoding) -> Array:
     return np.maximum(tested.max() * (worth / worth.max()) ** 3, _LEAST_WEIGHT)
 
 
-def thin_sources(sample: Domains, trust: Array) -> tuple[Domains, Array]:
+def thin_sources(sample: Task, trust: Array) -> tuple[Task, Array]:
     """Drop most rows of the sources that are trusted far less than the best, and weigh each row that stays.
 
     A weight alone would leave them their full say in column statistics, merits and calibration.
@@ -53,7 +53,7 @@ def thin_sources(sample: Domains, trust: Array) -> tuple[Domains, Array]:
     return replace(sample, sources=tuple(sources)), np.repeat(trust / kept, [len(s.labels) for s in sources])
 
 
-def _borne_out(learner: Learner, sample: Domains) -> float:
+def _borne_out(learner: Learner, sample: Task) -> float:
     """1 for a source whose model does at least half as well on the target's labels as on its own."""
     known = sample.known
     if len(np.unique(sample.target_labels[known])) < 2:

@@ -11,9 +11,9 @@ from domainbridge.methods.auto.shares import bias_toward
 from domainbridge.methods.auto.vote import Scores, Vote
 from domainbridge.numerics.arrays import Array, softmax
 from domainbridge.numerics.calibration import fit_softmax
-from domainbridge.numerics.label_shift import fit_tilt, shares_by_em
 from domainbridge.numerics.maps import Linear, RowMap, Softmax, chain
 from domainbridge.numerics.selection import EXACT_ROWS, sample_indices
+from domainbridge.steps.priors import fit_tilt, shares_by_em
 
 #: The source's shares count as this many target rows a class, so that a few rows cannot empty a class.
 _PRIOR_ROWS = 2
@@ -37,7 +37,7 @@ class Unadapted:
         held_out, labels = held_out[rows], lesson.source[rows].argmax(axis=1)
         soft = fit_softmax(held_out, labels)
         tilt = fit_tilt(soft(held_out), labels)
-        sharpness = soft.sharpness * tilt.sharpness
+        sharpness = soft.inverse_temperature * tilt.inverse_temperature
         decoder = Linear(sharpness * np.eye(held_out.shape[1]), sharpness * lesson.source_mean + tilt.biases)
         scores = Scores(
             np.tensordot(trust, [each.first_scores for each in learners], 1),

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import sparse
 
+from domainbridge.data.task import Domain
+from domainbridge.encode.preprocessing import own_share
+from domainbridge.encode.statistics import column_statistics, filled_counts, inverse_document_frequency
 from domainbridge.methods.auto.encoding import Encoding, Spread
 from domainbridge.methods.auto.learner import Lesson
-from domainbridge.methods.auto.maps import Sphere
 from domainbridge.methods.auto.settings import Settings, View
-from domainbridge.methods.domains import Domain
 from domainbridge.numerics.arrays import (
     Array,
     host_product,
@@ -27,9 +28,8 @@ from domainbridge.numerics.moments import mean_squared_length
 from domainbridge.numerics.range_finder import leading_span
 from domainbridge.numerics.ridge import conjugate_gradients
 from domainbridge.numerics.selection import deal_folds
-from domainbridge.prepare.recipe import own_share
-from domainbridge.prepare.statistics import column_statistics, filled_counts, rarity
-from domainbridge.prepare.steps import SignedRoot, Standardise, WeighColumns
+from domainbridge.steps.columns import SignedRoot, Standardise, WeighColumns
+from domainbridge.steps.combining import Sphere
 
 _VALUES: dict[str, RowMap] = {"raw": IDENTITY, "root": SignedRoot(), "shape": chain(SignedRoot(), UnitRows())}
 _FOLDS = 3
@@ -93,7 +93,7 @@ class ViewMaker:
 
     def _words(self, view: View, weights: Weights) -> Encoding:
         rows = self.read.stacked
-        factors = rarity(filled_counts(rows), rows.shape[0]) ** view.scaled
+        factors = inverse_document_frequency(filled_counts(rows), rows.shape[0]) ** view.scaled
         first = SignedRoot() if self.settings.takes_roots else IDENTITY
         words = self.read.then(chain(first, WeighColumns(factors), UnitRows())).single()
         if not view.stable:

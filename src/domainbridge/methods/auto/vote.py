@@ -9,11 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from domainbridge.methods.auto.learner import Lesson
-from domainbridge.methods.auto.maps import Summed
 from domainbridge.methods.auto.settings import Settings
 from domainbridge.methods.auto.voter import MOST_LANDMARKS, Voter
 from domainbridge.numerics.arrays import Array, softmax
 from domainbridge.numerics.maps import RowMap
+from domainbridge.steps.combining import Summed
 
 #: The size of drift at which half of the target's offset is put down to it.
 _EVEN_DRIFT = 0.7

@@ -11,9 +11,9 @@ from domainbridge.methods.auto.encoding import Encoding
 from domainbridge.methods.auto.learner import Learner, Lesson
 from domainbridge.methods.auto.settings import View
 from domainbridge.numerics.arrays import Array, Rows, host_product
-from domainbridge.numerics.kernels import draw_landmarks, nystrom_features
 from domainbridge.numerics.maps import Chain, Linear, RowMap, chain
 from domainbridge.numerics.moments import mean_row, mean_squared_length
+from domainbridge.steps.kernels import draw_landmarks, nystrom_features
 
 #: For ten classes and a thousand rows, in units of a row's mean squared length.
 RIDGES = {"linear": 3.0, "kernel": 0.8, "plain": 0.05, "wide": 3.0}

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.domains import Domains
 from domainbridge.methods.parameters import component_count
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.maps import RowMap
 
 
+@with_parameters
 class PCAAdapter(RepresentationAdapter):
     """Project both domains on their pooled principal components.
 
@@ -23,18 +23,7 @@ class PCAAdapter(RepresentationAdapter):
         The size of the subspace (k), at most the rank. "auto" is 30, or two a class if that is more.
     """
 
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        *,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    n_components: int | str = "auto"
 
-    def _represent(self, domains: Domains) -> RowMap:
-        return Space.of(domains).principal_components(component_count(self.n_components, 30, domains))
+    def _represent(self, task: Task) -> RowMap:
+        return Space.of(task).principal_components(component_count(self.n_components, 30, task))

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from domainbridge.methods.base import ClassifierAdapter, Solution
-from domainbridge.methods.domains import Domains
+from domainbridge.data.task import Task
+from domainbridge.encode.preprocessing import Needs
+from domainbridge.methods.adapter import Solution
+from domainbridge.methods.base import ClassifierAdapter
 from domainbridge.methods.heads import fit_head
-from domainbridge.prepare.recipe import Needs
 
 
 class SourceOnly(ClassifierAdapter):
@@ -24,12 +23,5 @@ class SourceOnly(ClassifierAdapter):
 
     _needs = Needs(sees_target=False, takes_sparse=True)
 
-    def __init__(
-        self, *, classifier: Any = "auto", preprocess: str | None = "auto", target_labels: str = "auto"
-    ) -> None:
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
-
-    def _solve(self, domains: Domains) -> Solution:
-        return Solution(fit_head(self._classifier(domains), domains))
+    def _solve(self, task: Task) -> Solution:
+        return Solution(fit_head(self._classifier(task), task))

@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY
+from typing import ClassVar
 
 import numpy as np
 
+from domainbridge.data.task import Task
+from domainbridge.encode.preprocessing import Needs
+from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.checks import NON_NEGATIVE, WHOLE, one_of
-from domainbridge.methods.crodomsc.coding import LassoCodes
 from domainbridge.methods.crodomsc.coupling import couple, domain_contrast
 from domainbridge.methods.crodomsc.solver import learn_codes, loaded_sums
-from domainbridge.methods.domains import Domains
+from domainbridge.methods.rules import NON_NEGATIVE, WHOLE, one_of
 from domainbridge.numerics.arrays import Array, Rows, is_lazy, to_numpy
 from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.maps import Linear, RowMap, chain
 from domainbridge.numerics.moments import mean_squared_length
 from domainbridge.numerics.selection import gather_rows, stratified_indices
-from domainbridge.prepare.recipe import Needs
+from domainbridge.steps.lasso import LassoCodes
 
 _USUAL_ATOMS = 128
 # Every row's code is kept between rounds, so a Dask array is sampled into main memory.
 _LAZY_ROWS = 100_000
 
 
+@with_parameters
 class CroDomSc(RepresentationAdapter):
     """Cross-domain sparse coding.
 
@@ -75,39 +78,21 @@ class CroDomSc(RepresentationAdapter):
     _saved = ("codebook_",)
     _usual_classifier = "transductive_svm"
 
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        *,
-        sparsity: float = 0.05,
-        cohesion: float = 0.3,
-        alignment: float = 1.0,
-        objective: str = "repaired",
-        plain_iter: int = 0,
-        max_iter: int = 20,
-        tol: float = 1e-4,
-        random_state: int = 0,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.sparsity = sparsity
-        self.cohesion = cohesion
-        self.alignment = alignment
-        self.objective = objective
-        self.plain_iter = plain_iter
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    n_components: int | str = "auto"
+    _: KW_ONLY
+    sparsity: float = 0.05
+    cohesion: float = 0.3
+    alignment: float = 1.0
+    objective: str = "repaired"
+    plain_iter: int = 0
+    max_iter: int = 20
+    tol: float = 1e-4
+    random_state: int = 0
 
-    def _represent(self, domains: Domains) -> Mapping[int, RowMap]:
-        sides = [_bounded(domains.source, domains.source_labels)]
-        if domains.has_target:
-            sides.append(_bounded(domains.target, domains.target_labels))
+    def _represent(self, task: Task) -> Mapping[int, RowMap]:
+        sides = [_bounded(task.source, task.source_labels)]
+        if task.has_target:
+            sides.append(_bounded(task.target, task.target_labels))
         rows, labels = stack_rows([side[0] for side in sides]), np.concatenate([side[1] for side in sides])
         n_source, scale = len(sides[0][1]), mean_squared_length(rows) ** -0.5
         coupling = couple(
@@ -141,7 +126,7 @@ class CroDomSc(RepresentationAdapter):
             lasso = LassoCodes(gram + pull * contrast * np.eye(size), float(self.sparsity))
             return chain(Linear(correlate, -pull * gap), lasso)
 
-        return domains.by_side(*map(coder, domain_contrast(n_source, len(labels) - n_source)))
+        return task.by_side(*map(coder, domain_contrast(n_source, len(labels) - n_source)))
 
 
 def _bounded(rows: Rows, labels: Array) -> tuple[Rows, Array]:

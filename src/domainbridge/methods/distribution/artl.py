@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from domainbridge.methods.base import DomainAdapter, Solution
-from domainbridge.methods.domains import Domains
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import Solution, with_parameters
+from domainbridge.methods.base import DomainAdapter
 from domainbridge.methods.heads import fit_head, held_out_softmax
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array, Rows
@@ -59,6 +60,7 @@ def _cosine_weights(squared_distances: Array) -> Array:
     return np.maximum(1 - squared_distances / 2, 0)
 
 
+@with_parameters
 class ARTL(DomainAdapter):
     """Adaptation regularisation based transfer learning (Long, Wang, Ding, Pan and Yu, 2014), by least squares.
 
@@ -82,33 +84,18 @@ class ARTL(DomainAdapter):
         The kernel is taken to this many rows, drawn with this seed. With all rows it is exact.
     """
 
-    def __init__(
-        self,
-        *,
-        ridge: float = 0.1,
-        alignment: float = 10.0,
-        smoothness: float = 1.0,
-        n_neighbours: int = 10,
-        kernel: str = "linear",
-        gamma: float | str = "auto",
-        n_landmarks: int = 500,
-        random_state: int = 0,
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.ridge = ridge
-        self.alignment = alignment
-        self.smoothness = smoothness
-        self.n_neighbours = n_neighbours
-        self.kernel = kernel
-        self.gamma = gamma
-        self.n_landmarks = n_landmarks
-        self.random_state = random_state
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    _: KW_ONLY
+    ridge: float = 0.1
+    alignment: float = 10.0
+    smoothness: float = 1.0
+    n_neighbours: int = 10
+    kernel: str = "linear"
+    gamma: float | str = "auto"
+    n_landmarks: int = 500
+    random_state: int = 0
 
-    def _solve(self, domains: Domains) -> Solution:
-        space = Space.of(domains).with_norm_kernel(self)
+    def _solve(self, task: Task) -> Solution:
+        space = Space.of(task).with_norm_kernel(self)
         regression = AdaptedRegression.of(
             space,
             ridge=self.ridge,

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY
+from typing import ClassVar
 
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.checks import FLAG
 from domainbridge.methods.distribution.jda import solve_jda
-from domainbridge.methods.domains import Domains
 from domainbridge.methods.parameters import DUAL_RULES, component_count
+from domainbridge.methods.rules import FLAG
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.maps import RowMap
 
 
+@with_parameters
 class BDA(RepresentationAdapter):
     """Balanced distribution adaptation (Wang, Chen, Hao, Feng and Shen, 2017).
 
@@ -50,40 +53,22 @@ class BDA(RepresentationAdapter):
 
     _rules: ClassVar = {**DUAL_RULES, "by_shares": FLAG}
 
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        *,
-        balance: float = 0.5,
-        by_shares: bool = False,
-        ridge: float = 0.1,
-        max_iter: int = 10,
-        kernel: str = "linear",
-        gamma: float | str = "auto",
-        n_landmarks: int = 500,
-        random_state: int = 0,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.balance = balance
-        self.by_shares = by_shares
-        self.ridge = ridge
-        self.max_iter = max_iter
-        self.kernel = kernel
-        self.gamma = gamma
-        self.n_landmarks = n_landmarks
-        self.random_state = random_state
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    n_components: int | str = "auto"
+    _: KW_ONLY
+    balance: float = 0.5
+    by_shares: bool = False
+    ridge: float = 0.1
+    max_iter: int = 10
+    kernel: str = "linear"
+    gamma: float | str = "auto"
+    n_landmarks: int = 500
+    random_state: int = 0
 
-    def _represent(self, domains: Domains) -> RowMap:
-        space = Space.of(domains).with_dual_kernel(self)
+    def _represent(self, task: Task) -> RowMap:
+        space = Space.of(task).with_dual_kernel(self)
         result = solve_jda(
             space,
-            component_count(self.n_components, 100, domains),
+            component_count(self.n_components, 100, task),
             ridge=self.ridge,
             max_iter=self.max_iter,
             balance=self.balance,

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import KW_ONLY, replace
 
 import numpy as np
 
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.domains import Domains
 from domainbridge.methods.parameters import DUAL_RULES, component_count
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array, unit_rows
@@ -68,6 +68,7 @@ def solve_jda(
     return result
 
 
+@with_parameters
 class JDA(RepresentationAdapter):
     """Joint distribution adaptation (Long, Wang, Ding, Sun and Yu, 2013).
 
@@ -103,34 +104,18 @@ class JDA(RepresentationAdapter):
 
     _rules = DUAL_RULES
 
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        *,
-        ridge: float = 1.0,
-        max_iter: int = 10,
-        kernel: str = "linear",
-        gamma: float | str = "auto",
-        n_landmarks: int = 500,
-        random_state: int = 0,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.ridge = ridge
-        self.max_iter = max_iter
-        self.kernel = kernel
-        self.gamma = gamma
-        self.n_landmarks = n_landmarks
-        self.random_state = random_state
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    n_components: int | str = "auto"
+    _: KW_ONLY
+    ridge: float = 1.0
+    max_iter: int = 10
+    kernel: str = "linear"
+    gamma: float | str = "auto"
+    n_landmarks: int = 500
+    random_state: int = 0
 
-    def _represent(self, domains: Domains) -> RowMap:
-        space = Space.of(domains).with_dual_kernel(self)
-        count = component_count(self.n_components, 100, domains)
+    def _represent(self, task: Task) -> RowMap:
+        space = Space.of(task).with_dual_kernel(self)
+        count = component_count(self.n_components, 100, task)
         return space.projection(
             self._record(solve_jda(space, count, ridge=self.ridge, max_iter=self.max_iter))
         )

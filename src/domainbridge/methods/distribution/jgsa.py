@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY
+from typing import ClassVar
 
 import numpy as np
 from scipy import linalg
 
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.checks import POSITIVE
-from domainbridge.methods.domains import Domains
 from domainbridge.methods.parameters import component_count
+from domainbridge.methods.rules import POSITIVE
 from domainbridge.methods.spaces import Space, nearest_labels
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
@@ -30,7 +32,7 @@ def solve_jgsa(
     max_iter: int,
 ) -> SolverResult[list[Array]]:
     """The source's projection and the target's."""
-    source, n_classes = space.source, space.domains.n_classes
+    source, n_classes = space.source, space.task.n_classes
     gain = linalg.block_diag(
         np.sqrt(label_weight) * source.between_factor,
         np.sqrt(target_weight) * scatter_factor(space.target.moments.scatter),
@@ -57,6 +59,7 @@ def solve_jgsa(
     return iterate_pseudo_labels(refit, relabel, known, start=space.nearest_labels(), max_iter=max_iter)
 
 
+@with_parameters
 class JGSA(RepresentationAdapter):
     """Joint geometrical and statistical alignment (Zhang, Li and Ogunbona, 2017).
 
@@ -97,43 +100,25 @@ class JGSA(RepresentationAdapter):
     _rules: ClassVar = {"coupling": POSITIVE, "target_weight": POSITIVE}
     _usual_classifier = "nearest"
 
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        *,
-        label_weight: float = 0.1,
-        coupling: float = 1.0,
-        target_weight: float = 1.0,
-        max_iter: int = 10,
-        kernel: str = "linear",
-        gamma: float | str = "auto",
-        n_landmarks: int = 500,
-        random_state: int = 0,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.label_weight = label_weight
-        self.coupling = coupling
-        self.target_weight = target_weight
-        self.max_iter = max_iter
-        self.kernel = kernel
-        self.gamma = gamma
-        self.n_landmarks = n_landmarks
-        self.random_state = random_state
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    n_components: int | str = "auto"
+    _: KW_ONLY
+    label_weight: float = 0.1
+    coupling: float = 1.0
+    target_weight: float = 1.0
+    max_iter: int = 10
+    kernel: str = "linear"
+    gamma: float | str = "auto"
+    n_landmarks: int = 500
+    random_state: int = 0
 
-    def _represent(self, domains: Domains) -> dict[int, RowMap]:
-        space = Space.of(domains).with_norm_kernel(self)
+    def _represent(self, task: Task) -> dict[int, RowMap]:
+        space = Space.of(task).with_norm_kernel(self)
         result = solve_jgsa(
             space,
-            component_count(self.n_components, 30, domains),
+            component_count(self.n_components, 30, task),
             label_weight=self.label_weight,
             coupling=self.coupling,
             target_weight=self.target_weight,
             max_iter=self.max_iter,
         )
-        return domains.by_side(*map(space.projection, self._record(result)))
+        return task.by_side(*map(space.projection, self._record(result)))

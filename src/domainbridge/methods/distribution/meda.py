@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY
 from typing import ClassVar
 
 import numpy as np
 
-from domainbridge.methods.base import DomainAdapter, Solution
-from domainbridge.methods.checks import FRACTION, one_of
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import Solution, with_parameters
+from domainbridge.methods.base import DomainAdapter
 from domainbridge.methods.distribution.artl import AdaptedRegression
-from domainbridge.methods.domains import Domains
+from domainbridge.methods.rules import FRACTION, one_of
 from domainbridge.methods.spaces import Space, nearest_labels
 from domainbridge.methods.subspace.gfk import solve_gfk
 from domainbridge.numerics.arrays import Array
@@ -19,7 +21,7 @@ from domainbridge.numerics.pseudo_labels import iterate_pseudo_labels
 from domainbridge.numerics.ridge import fit_ridge
 
 
-def estimate_balance(sample: Domains, labels: Array) -> float:
+def estimate_balance(sample: Task, labels: Array) -> float:
     """How far apart the domains are within classes, as a share of that and their distance overall."""
     by_class = [
         _distance(sample.source[sample.source_labels == label], sample.target[labels == label])
@@ -58,6 +60,7 @@ def solve_meda(regression: AdaptedRegression, balance: float | str, max_iter: in
     )
 
 
+@with_parameters
 class MEDA(DomainAdapter):
     """Manifold embedded distribution alignment (Wang, Feng, Chen, Yu, Huang and Yu, 2018).
 
@@ -94,40 +97,22 @@ class MEDA(DomainAdapter):
 
     _rules: ClassVar = {"balance": FRACTION | one_of("auto")}
 
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        *,
-        ridge: float = 0.1,
-        alignment: float = 10.0,
-        smoothness: float = 1.0,
-        balance: float | str = 0.5,
-        n_neighbours: int = 10,
-        max_iter: int = 10,
-        kernel: str = "rbf",
-        gamma: float | str = 0.5,
-        n_landmarks: int = 500,
-        random_state: int = 0,
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.ridge = ridge
-        self.alignment = alignment
-        self.smoothness = smoothness
-        self.balance = balance
-        self.n_neighbours = n_neighbours
-        self.max_iter = max_iter
-        self.kernel = kernel
-        self.gamma = gamma
-        self.n_landmarks = n_landmarks
-        self.random_state = random_state
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    n_components: int | str = "auto"
+    _: KW_ONLY
+    ridge: float = 0.1
+    alignment: float = 10.0
+    smoothness: float = 1.0
+    balance: float | str = 0.5
+    n_neighbours: int = 10
+    max_iter: int = 10
+    kernel: str = "rbf"
+    gamma: float | str = 0.5
+    n_landmarks: int = 500
+    random_state: int = 0
 
-    def _solve(self, domains: Domains) -> Solution:
-        manifold = solve_gfk(domains, self.n_components)
-        space = Space.of(domains.mapped(manifold), by_angle=domains.by_angle)
+    def _solve(self, task: Task) -> Solution:
+        manifold = solve_gfk(task, self.n_components)
+        space = Space.of(task.mapped(manifold), by_angle=task.by_angle)
         space = space.with_norm_kernel(self)
         regression = AdaptedRegression.of(
             space,

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import KW_ONLY
 
 import numpy as np
 
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.domains import Domains
 from domainbridge.methods.parameters import component_count
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
@@ -34,6 +35,7 @@ def solve_sca(
     return Eigenproblem.of(gain, cost).leading(n_components, gaps, scale="cost")
 
 
+@with_parameters
 class SCA(RepresentationAdapter):
     """Scatter component analysis (Ghifary, Balduzzi, Kleijn and Zhang, 2017).
 
@@ -61,36 +63,19 @@ class SCA(RepresentationAdapter):
         The kernel is taken to this many rows, drawn with this seed. With all rows it is exact.
     """
 
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        *,
-        label_weight: float = 0.5,
-        alignment: float = 1.0,
-        ridge: float = 1.0,
-        kernel: str = "linear",
-        gamma: float | str = "auto",
-        n_landmarks: int = 500,
-        random_state: int = 0,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.label_weight = label_weight
-        self.alignment = alignment
-        self.ridge = ridge
-        self.kernel = kernel
-        self.gamma = gamma
-        self.n_landmarks = n_landmarks
-        self.random_state = random_state
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    n_components: int | str = "auto"
+    _: KW_ONLY
+    label_weight: float = 0.5
+    alignment: float = 1.0
+    ridge: float = 1.0
+    kernel: str = "linear"
+    gamma: float | str = "auto"
+    n_landmarks: int = 500
+    random_state: int = 0
 
-    def _represent(self, domains: Domains) -> RowMap:
-        space = Space.of(domains).with_norm_kernel(self)
-        count = component_count(self.n_components, 20, domains)
+    def _represent(self, task: Task) -> RowMap:
+        space = Space.of(task).with_norm_kernel(self)
+        count = component_count(self.n_components, 20, task)
         return space.projection(
             solve_sca(
                 space, count, label_weight=self.label_weight, alignment=self.alignment, ridge=self.ridge

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import KW_ONLY
 
 import numpy as np
 
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.domains import Domains
 from domainbridge.methods.parameters import DUAL_RULES, component_count
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
 from domainbridge.numerics.gaps import mean_gaps, overall_norm
-from domainbridge.numerics.kernels import median_gamma
 from domainbridge.numerics.maps import RowMap
+from domainbridge.steps.kernels import median_gamma
 
 
 def solve_sstca(
@@ -45,6 +46,7 @@ def solve_sstca(
     )
 
 
+@with_parameters
 class SSTCA(RepresentationAdapter):
     """Semi-supervised transfer component analysis (Pan, Tsang, Kwok and Yang, 2011).
 
@@ -76,40 +78,22 @@ class SSTCA(RepresentationAdapter):
 
     _rules = DUAL_RULES
 
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        *,
-        label_weight: float = 0.5,
-        smoothness: float = 1000.0,
-        n_neighbours: int = 5,
-        ridge: float = 1.0,
-        kernel: str = "linear",
-        gamma: float | str = "auto",
-        n_landmarks: int = 500,
-        random_state: int = 0,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.label_weight = label_weight
-        self.smoothness = smoothness
-        self.n_neighbours = n_neighbours
-        self.ridge = ridge
-        self.kernel = kernel
-        self.gamma = gamma
-        self.n_landmarks = n_landmarks
-        self.random_state = random_state
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    n_components: int | str = "auto"
+    _: KW_ONLY
+    label_weight: float = 0.5
+    smoothness: float = 1000.0
+    n_neighbours: int = 5
+    ridge: float = 1.0
+    kernel: str = "linear"
+    gamma: float | str = "auto"
+    n_landmarks: int = 500
+    random_state: int = 0
 
-    def _represent(self, domains: Domains) -> RowMap:
-        space = Space.of(domains).with_dual_kernel(self)
+    def _represent(self, task: Task) -> RowMap:
+        space = Space.of(task).with_dual_kernel(self)
         basis = solve_sstca(
             space,
-            component_count(self.n_components, 30, domains),
+            component_count(self.n_components, 30, task),
             label_weight=self.label_weight,
             smoothness=self.smoothness,
             n_neighbours=self.n_neighbours,

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import KW_ONLY
 
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.domains import Domains
 from domainbridge.methods.parameters import DUAL_RULES, component_count
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
@@ -19,6 +20,7 @@ def solve_tca(space: Space, n_components: int, ridge: float) -> Array:
     return problem.leading(n_components, mean_gaps(space.source, space.target), scale="length")
 
 
+@with_parameters
 class TCA(RepresentationAdapter):
     """Transfer component analysis (Pan, Tsang, Kwok and Yang, 2011).
 
@@ -47,31 +49,14 @@ class TCA(RepresentationAdapter):
 
     _rules = DUAL_RULES
 
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        *,
-        ridge: float = 1.0,
-        kernel: str = "linear",
-        gamma: float | str = "auto",
-        n_landmarks: int = 500,
-        random_state: int = 0,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.ridge = ridge
-        self.kernel = kernel
-        self.gamma = gamma
-        self.n_landmarks = n_landmarks
-        self.random_state = random_state
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    n_components: int | str = "auto"
+    _: KW_ONLY
+    ridge: float = 1.0
+    kernel: str = "linear"
+    gamma: float | str = "auto"
+    n_landmarks: int = 500
+    random_state: int = 0
 
-    def _represent(self, domains: Domains) -> RowMap:
-        space = Space.of(domains).with_dual_kernel(self)
-        return space.projection(
-            solve_tca(space, component_count(self.n_components, 100, domains), self.ridge)
-        )
+    def _represent(self, task: Task) -> RowMap:
+        space = Space.of(task).with_dual_kernel(self)
+        return space.projection(solve_tca(space, component_count(self.n_components, 100, task), self.ridge))

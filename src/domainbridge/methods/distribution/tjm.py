@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY
+from typing import ClassVar
 
 import numpy as np
 
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.checks import COUNT, one_of
-from domainbridge.methods.domains import Domains
 from domainbridge.methods.parameters import component_count
+from domainbridge.methods.rules import COUNT, one_of
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
 from domainbridge.numerics.gaps import mean_gaps
 from domainbridge.numerics.iteration import CONVERGED, OUT_OF_ROUNDS, SolverResult
-from domainbridge.numerics.kernels import landmark_indices
 from domainbridge.numerics.maps import RowMap
 from domainbridge.numerics.selection import EXACT_ROWS
+from domainbridge.steps.kernels import landmark_indices
 
 _GAUSSIAN_LANDMARKS = 500
 
@@ -45,6 +47,7 @@ def solve_tjm(
     return SolverResult(basis, tuple(history), OUT_OF_ROUNDS)
 
 
+@with_parameters
 class TJM(RepresentationAdapter):
     """Transfer joint matching (Long, Wang, Ding, Sun and Yu, 2014).
 
@@ -79,35 +82,18 @@ class TJM(RepresentationAdapter):
 
     _rules: ClassVar = {"n_landmarks": COUNT | one_of("auto")}
 
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        *,
-        ridge: float = 1.0,
-        max_iter: int = 10,
-        tol: float = 1e-2,
-        kernel: str = "linear",
-        gamma: float | str = "auto",
-        n_landmarks: int | str = "auto",
-        random_state: int = 0,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.ridge = ridge
-        self.max_iter = max_iter
-        self.tol = tol
-        self.kernel = kernel
-        self.gamma = gamma
-        self.n_landmarks = n_landmarks
-        self.random_state = random_state
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    n_components: int | str = "auto"
+    _: KW_ONLY
+    ridge: float = 1.0
+    max_iter: int = 10
+    tol: float = 1e-2
+    kernel: str = "linear"
+    gamma: float | str = "auto"
+    n_landmarks: int | str = "auto"
+    random_state: int = 0
 
-    def _represent(self, domains: Domains) -> RowMap:
-        space, is_linear = Space.of(domains), self.kernel == "linear"
+    def _represent(self, task: Task) -> RowMap:
+        space, is_linear = Space.of(task), self.kernel == "linear"
         usual = EXACT_ROWS if is_linear else _GAUSSIAN_LANDMARKS
         most = usual if isinstance(self.n_landmarks, str) else self.n_landmarks
         landmarks = space.landmarks(most, self.random_state)
@@ -117,11 +103,11 @@ class TJM(RepresentationAdapter):
             columns = np.sqrt(rows_each) * landmarks
         else:
             space, columns = space.with_gaussian_columns(landmarks, self.gamma), np.eye(len(landmarks))
-        counts = len(domains.source_labels), len(domains.target_labels)
+        counts = len(task.source_labels), len(task.target_labels)
         result = solve_tjm(
             columns @ scatter_factor(space.pooled.moments.scatter),
             columns @ mean_gaps(space.source, space.target),
-            component_count(self.n_components, 20, domains),
+            component_count(self.n_components, 20, task),
             source_landmarks=len(landmark_indices(counts, most)[0]),
             rows_each=rows_each,
             ridge=self.ridge,

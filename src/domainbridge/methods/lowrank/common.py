@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from domainbridge.data.task import Task
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.domains import Domains
-from domainbridge.methods.sampling import host_sample
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.chunks import stack_rows
@@ -19,10 +18,10 @@ from domainbridge.numerics.spectral import principal_axes, significant_eigh
 WORKING_WIDTH = 100
 
 
-def principal_sample(domains: Domains, seed: int, width: int = WORKING_WIDTH) -> tuple[RowMap, Domains]:
+def principal_sample(task: Task, seed: int, width: int = WORKING_WIDTH) -> tuple[RowMap, Task]:
     """The map to the principal components of both domains' unit rows, and a sample after that map."""
-    scale = Space.of(domains).scaling
-    sample = host_sample(domains, seed=seed).mapped(scale)
+    scale = Space.of(task).scaling
+    sample = task.sample(seed=seed).mapped(scale)
     project = centred_projection(
         *principal_axes(stack_rows([sample.source, sample.target]), width, seed=seed)
     )
@@ -38,7 +37,7 @@ def spanning_atoms(rows: Array) -> Array:
 class DiscriminantAdapter(RepresentationAdapter):
     """Base class of the methods that give about one feature a class."""
 
-    def _classifier(self, domains: Domains) -> Any:
+    def _classifier(self, task: Task) -> Any:
         # Two classes lie on one line, where an angle says nothing and the nearest row is mostly noise.
-        on_a_line = self.classifier == "auto" and domains.n_classes == 2
-        return "logistic" if on_a_line else super()._classifier(domains)
+        on_a_line = self.classifier == "auto" and task.n_classes == 2
+        return "logistic" if on_a_line else super()._classifier(task)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 
-from domainbridge.methods.domains import Domains
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.lowrank.common import DiscriminantAdapter
-from domainbridge.methods.sampling import host_sample
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.admm import least_coefficients, run_admm
 from domainbridge.numerics.arrays import Array, Rows, like, namespace, one_hot
@@ -77,6 +78,7 @@ class DTSLProblem:
         return rows - Z @ atoms - self.errors, Z - self.low, Z - self.thin
 
 
+@with_parameters
 class DTSL(DiscriminantAdapter):
     """Discriminative transfer subspace learning (Xu, Fang, Wu, Li and Zhang, 2016).
 
@@ -113,36 +115,21 @@ class DTSL(DiscriminantAdapter):
     ['low', 'high']
     """
 
-    def __init__(
-        self,
-        *,
-        sparsity: float = 0.01,
-        noise: float = 0.01,
-        ridge: float = 1.0,
-        max_iter: int = 10,
-        tol: float = 1e-5,
-        random_state: int = 0,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.sparsity = sparsity
-        self.noise = noise
-        self.ridge = ridge
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    _: KW_ONLY
+    sparsity: float = 0.01
+    noise: float = 0.01
+    ridge: float = 1.0
+    max_iter: int = 10
+    tol: float = 1e-5
+    random_state: int = 0
 
-    def _represent(self, domains: Domains) -> RowMap:
-        scale = Space.of(domains).scaling
-        scaled = domains.mapped(scale)
+    def _represent(self, task: Task) -> RowMap:
+        scale = Space.of(task).scaling
+        scaled = task.mapped(scale)
         regression = RelaxedRegression(
             scaled.labelled, scaled.labels, scaled.weights, scaled.n_classes, self.ridge
         )
-        sample = host_sample(scaled, _REBUILT_ROWS, self.random_state)
+        sample = scaled.sample(_REBUILT_ROWS, self.random_state)
         atoms, target = sample.source.astype(np.float32), sample.target.astype(np.float32)
         problem = DTSLProblem(regression, atoms, target, sparsity=self.sparsity, noise=self.noise)
         self._record(run_admm(problem, growth=_GROWTH, max_iter=self.max_iter, tol=self.tol))

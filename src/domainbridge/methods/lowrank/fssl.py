@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY
+from typing import ClassVar
 
 import numpy as np
 from scipy import linalg
 
-from domainbridge.methods.checks import POSITIVE
-from domainbridge.methods.domains import Domains
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.lowrank.common import DiscriminantAdapter
+from domainbridge.methods.rules import POSITIVE
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.iteration import CONVERGED, OUT_OF_ROUNDS, SolverResult
@@ -40,6 +42,7 @@ def solve_fssl(
     return SolverResult(projection, tuple(history[1:]), OUT_OF_ROUNDS)
 
 
+@with_parameters
 class FSSL(DiscriminantAdapter):
     """Joint feature selection and subspace learning (Gu, Li and Han, 2011), with the LDA graph.
 
@@ -77,26 +80,14 @@ class FSSL(DiscriminantAdapter):
     _rules: ClassVar = {"sparsity": POSITIVE}
     _saved = ("column_weights_",)
 
-    def __init__(
-        self,
-        *,
-        sparsity: float = 0.1,
-        max_iter: int = 10,
-        tol: float = 1e-4,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.sparsity = sparsity
-        self.max_iter = max_iter
-        self.tol = tol
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    _: KW_ONLY
+    sparsity: float = 0.1
+    max_iter: int = 10
+    tol: float = 1e-4
 
-    def _represent(self, domains: Domains) -> RowMap:
-        scale = Space.of(domains).scaling
-        labelled = domains.summary(scale)
+    def _represent(self, task: Task) -> RowMap:
+        scale = Space.of(task).scaling
+        labelled = task.summary(scale)
         total, right = labelled.moments, labelled.label_products @ class_embedding(labelled.class_counts)
         projection = self._record(
             solve_fssl(total.scatter, right, sparsity=self.sparsity, max_iter=self.max_iter, tol=self.tol)

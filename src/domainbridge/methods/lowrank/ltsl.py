@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import KW_ONLY
 
 import numpy as np
 
-from domainbridge.methods.domains import Domains
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.lowrank.common import DiscriminantAdapter, principal_sample, spanning_atoms
 from domainbridge.numerics.admm import LowRankReconstruction, run_admm
 from domainbridge.numerics.arrays import Array
@@ -39,6 +40,7 @@ class LTSLProblem(LowRankReconstruction):
         return rest @ self.basis - self.errors, copy_residual
 
 
+@with_parameters
 class LTSL(DiscriminantAdapter):
     """Low-rank transfer subspace learning (Shao, Kit and Fu, 2014), in its LDA form.
 
@@ -76,31 +78,16 @@ class LTSL(DiscriminantAdapter):
     ['low', 'high']
     """
 
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        *,
-        low_rank: float = 0.1,
-        noise: float = 0.1,
-        max_iter: int = 60,
-        tol: float = 1e-5,
-        random_state: int = 0,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.low_rank = low_rank
-        self.noise = noise
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    n_components: int | str = "auto"
+    _: KW_ONLY
+    low_rank: float = 0.1
+    noise: float = 0.1
+    max_iter: int = 60
+    tol: float = 1e-5
+    random_state: int = 0
 
-    def _represent(self, domains: Domains) -> RowMap:
-        reduce, sample = principal_sample(domains, self.random_state)
+    def _represent(self, task: Task) -> RowMap:
+        reduce, sample = principal_sample(task, self.random_state)
         labelled = sample.summary()
         between, within = labelled.between_scatter, labelled.within_scatter
         floor = (np.trace(between + within) / len(within) or 1.0) * np.eye(len(within))
@@ -109,7 +96,7 @@ class LTSL(DiscriminantAdapter):
             sample.labelled @ whiten,
             sample.target @ whiten,
             whiten @ (within + floor) @ whiten,
-            max(1, domains.n_classes - 1) if isinstance(self.n_components, str) else self.n_components,
+            max(1, task.n_classes - 1) if isinstance(self.n_components, str) else self.n_components,
             low_rank=self.low_rank,
             noise=self.noise,
         )

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY
+from typing import ClassVar
 
 import numpy as np
 
-from domainbridge.methods.base import RepresentationAdapter, Solution
-from domainbridge.methods.checks import POSITIVE
-from domainbridge.methods.domains import Domains
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import Solution, with_parameters
+from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.heads import fit_head
 from domainbridge.methods.lowrank.common import principal_sample, spanning_atoms
-from domainbridge.methods.sampling import with_source
+from domainbridge.methods.rules import POSITIVE
 from domainbridge.numerics.admm import LowRankReconstruction, run_admm
 from domainbridge.numerics.arrays import Array, unit_rows
 from domainbridge.numerics.maps import Linear, chain
@@ -45,6 +46,7 @@ def _spanning(target: Array, source: Array) -> Array:
     return np.vstack([target, source - source @ span.T @ span])
 
 
+@with_parameters
 class RDALR(RepresentationAdapter):
     """Robust domain adaptation with low-rank reconstruction (Jhuo, Liu, Lee and Chang, 2012).
 
@@ -85,27 +87,14 @@ class RDALR(RepresentationAdapter):
     _rules: ClassVar = {"noise": POSITIVE}
     _saved = ("discarded_share_",)
 
-    def __init__(
-        self,
-        *,
-        noise: float = 2.0,
-        max_iter: int = 60,
-        tol: float = 1e-5,
-        random_state: int = 0,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.noise = noise
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    _: KW_ONLY
+    noise: float = 2.0
+    max_iter: int = 60
+    tol: float = 1e-5
+    random_state: int = 0
 
-    def _solve(self, domains: Domains) -> Solution:
-        reduce, sample = principal_sample(domains, self.random_state)
+    def _solve(self, task: Task) -> Solution:
+        reduce, sample = principal_sample(task, self.random_state)
         problem = RDALRProblem(sample.source, _spanning(sample.target, sample.source), noise=self.noise)
         self._record(run_admm(problem, growth=_GROWTH, max_iter=self.max_iter, tol=self.tol))
         self.discarded_share_ = float(np.sum(problem.errors**2) / (np.sum(sample.source**2) or 1.0))
@@ -115,5 +104,5 @@ class RDALR(RepresentationAdapter):
                 "poor; raise noise",
                 stacklevel=4,
             )
-        head = fit_head(self._classifier(domains), with_source(sample, problem.rotated - problem.errors))
-        return Solution(head, domains.by_side(chain(reduce, Linear(problem.rotation)), reduce))
+        head = fit_head(self._classifier(task), sample.with_source(problem.rotated - problem.errors))
+        return Solution(head, task.by_side(chain(reduce, Linear(problem.rotation)), reduce))

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeAlias
+from dataclasses import KW_ONLY
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.checks import COUNT, one_of
-from domainbridge.methods.domains import Domains
 from domainbridge.methods.lowrank.common import WORKING_WIDTH, principal_sample
+from domainbridge.methods.rules import COUNT, one_of
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.iteration import CONVERGED, OUT_OF_ROUNDS, SolverResult
-from domainbridge.numerics.kernels import GaussianKernel, median_gamma
 from domainbridge.numerics.maps import Linear, RowMap, chain
 from domainbridge.numerics.selection import sample_rows
 from domainbridge.numerics.spectral import descending_eigh, polar
 from domainbridge.numerics.summaries import moments
+from domainbridge.steps.kernels import GaussianKernel, median_gamma
 
 #: From a basis to a value and its gradient.
 Loss: TypeAlias = Callable[[Array], tuple[float, Array]]
@@ -88,6 +90,7 @@ def solve_tsl(
     return SolverResult(basis, tuple(history), OUT_OF_ROUNDS)
 
 
+@with_parameters
 class TSL(RepresentationAdapter):
     """Transfer subspace learning (Si, Tao and Geng, 2010).
 
@@ -129,33 +132,16 @@ class TSL(RepresentationAdapter):
 
     _rules: ClassVar = {"n_components": COUNT, "subspace": one_of("pca", "lda")}
 
-    def __init__(
-        self,
-        n_components: int = 30,
-        *,
-        subspace: str = "pca",
-        alignment: float = 1.0,
-        max_iter: int = 10,
-        tol: float = 1e-4,
-        random_state: int = 0,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.subspace = subspace
-        self.alignment = alignment
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    n_components: int = 30
+    _: KW_ONLY
+    subspace: str = "pca"
+    alignment: float = 1.0
+    max_iter: int = 10
+    tol: float = 1e-4
+    random_state: int = 0
 
-    def _represent(self, domains: Domains) -> RowMap:
-        reduce, sample = principal_sample(
-            domains, self.random_state, max(WORKING_WIDTH, 2 * self.n_components)
-        )
+    def _represent(self, task: Task) -> RowMap:
+        reduce, sample = principal_sample(task, self.random_state, max(WORKING_WIDTH, 2 * self.n_components))
         if self.subspace == "pca":
             kept = (moments(sample.source) + moments(sample.target)).covariance
             loss = lost_variance(kept)

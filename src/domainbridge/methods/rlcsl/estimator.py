@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar
 
+from domainbridge.data.task import Task
+from domainbridge.encode.intake import Intake
+from domainbridge.encode.preprocessing import Needs, fit_preparation
 from domainbridge.errors import InputError
-from domainbridge.methods.base import RepresentationAdapter, Solution
-from domainbridge.methods.checks import FRACTION, NON_NEGATIVE, one_of
-from domainbridge.methods.domains import Domains
+from domainbridge.methods.adapter import Solution, with_parameters
+from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.heads import fit_head, held_out_softmax
-from domainbridge.methods.intake import Intake
 from domainbridge.methods.rlcsl.reconstruction import Penalty
 from domainbridge.methods.rlcsl.solver import solve_rlcsl
 from domainbridge.methods.rlcsl.subspace import SubspaceProblem
+from domainbridge.methods.rules import FRACTION, NON_NEGATIVE, one_of
 from domainbridge.numerics.arrays import Array, Rows, to_numpy
 from domainbridge.numerics.maps import Linear, RowMap, chain
 from domainbridge.numerics.ridge import fit_ridge
-from domainbridge.prepare.recipe import Needs, fit_preparation
-from domainbridge.prepare.steps import PadColumns
+from domainbridge.steps.columns import PadColumns
 
 
+@with_parameters
 class RLCSL(RepresentationAdapter):
     """Robust latent common subspace learning.
 
@@ -78,73 +81,54 @@ class RLCSL(RepresentationAdapter):
     }
     _saved = ("Q_", "P_", "objective_", "target_spread_")
 
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        *,
-        low_rank: float = 0.1,
-        sparsity: float = 0.01,
-        noise: float | None = 0.1,
-        ridge: float = 5.0,
-        group_norm: str = "rows",
-        projections: str = "shared",
-        min_spread: float = 0.7,
-        max_iter: int = 300,
-        tol: float = 1e-5,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.low_rank = low_rank
-        self.sparsity = sparsity
-        self.noise = noise
-        self.ridge = ridge
-        self.group_norm = group_norm
-        self.projections = projections
-        self.min_spread = min_spread
-        self.max_iter = max_iter
-        self.tol = tol
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    n_components: int | str = "auto"
+    _: KW_ONLY
+    low_rank: float = 0.1
+    sparsity: float = 0.01
+    noise: float | None = 0.1
+    ridge: float = 5.0
+    group_norm: str = "rows"
+    projections: str = "shared"
+    min_spread: float = 0.7
+    max_iter: int = 300
+    tol: float = 1e-5
 
     @property
     def W_(self) -> Array:
         return self.Q_ @ self.P_
 
-    def _fit_intakes(self, sources: list[Any], targets: list[Any]) -> tuple[Intake, Intake]:
+    def _fit_intakes(self, sources: list[Any], targets: list[Any], **known: Any) -> tuple[Intake, Intake]:
         if self.projections == "shared" or not targets:
-            return super()._fit_intakes(sources, targets)
-        return Intake.of(sources, []), Intake.of(targets, [])
+            return super()._fit_intakes(sources, targets, **known)
+        return Intake.of(sources, [], **known), Intake.of(targets, [], **known)
 
-    def _prepare(self, domains: Domains) -> Mapping[int, RowMap]:
+    def _prepare(self, task: Task) -> Mapping[int, RowMap]:
         if self.projections == "shared":
-            return super()._prepare(domains)
-        if not len(domains.known):
+            return super()._prepare(task)
+        if not len(task.known):
             raise InputError(
                 "projections='separate' needs labelled target rows: nothing else links the two sides"
             )
         maps, widths = dict[int, RowMap](), []
-        for side, intake in ((domains.sources, self.source_intake_), (domains.targets, self.intake_)):
+        for side, intake in zip((task.sources, task.targets), task.intakes, strict=True):
             # Both sides come out dense, so that they can share a matrix whatever each one holds.
             maps |= fit_preparation(
                 {each.id: each.rows for each in side}, Needs(), scale=bool(self.preprocess)
             )
-            widths.append(maps[side[0].id](intake.empty_row()).shape[1])
-        pads = domains.by_side(PadColumns(0, widths[1]), PadColumns(widths[0], 0))
+            widths.append(maps[side[0].id](intake.one_hot(intake.empty_row())).shape[1])
+        pads = task.by_side(PadColumns(0, widths[1]), PadColumns(widths[0], 0))
         return {key: chain(step, pads[key]) for key, step in maps.items()}
 
-    def _represent(self, domains: Domains) -> RowMap:
-        width = domains.source.shape[1]
-        size = min(domains.n_classes, width) if isinstance(self.n_components, str) else self.n_components
+    def _represent(self, task: Task) -> RowMap:
+        width = task.source.shape[1]
+        size = min(task.n_classes, width) if isinstance(self.n_components, str) else self.n_components
         if size > width:
             raise InputError(f"n_components={size} is more than the {width} columns in use")
         problem = SubspaceProblem(
-            domains.labelled,
-            domains.labels,
-            domains.weights,
-            domains.target,
+            task.labelled,
+            task.labels,
+            task.weights,
+            task.target,
             n_components=size,
             ridge=self.ridge,
         )
@@ -157,15 +141,15 @@ class RLCSL(RepresentationAdapter):
         self.objective_, self.target_spread_ = point.objective, point.spread
         return Linear(self.Q_)
 
-    def _solve(self, domains: Domains) -> Solution:
-        features, scores = self._represent(domains), Linear(self.P_)
+    def _solve(self, task: Task) -> Solution:
+        features, scores = self._represent(task), Linear(self.P_)
         if self.classifier != "auto":
-            scored = domains.mapped(chain(features, scores))
+            scored = task.mapped(chain(features, scores))
             return Solution(chain(scores, fit_head(self.classifier, scored)), features)
 
         # Q has seen every label, so calibrate on the ridge regression that the scores stay close to.
         def refit(rows: Rows, labels: Array, weights: Array | None) -> RowMap:
-            return fit_ridge(rows, labels, domains.n_classes, self.ridge, weights=weights, intercept=False)
+            return fit_ridge(rows, labels, task.n_classes, self.ridge, weights=weights, intercept=False)
 
-        softmax = held_out_softmax(refit, domains.labelled, domains.labels, domains.weights)
+        softmax = held_out_softmax(refit, task.labelled, task.labels, task.weights)
         return Solution(chain(scores, softmax), features)

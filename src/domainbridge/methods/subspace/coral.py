@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY
 from functools import reduce
 from operator import add
-from typing import Any
 
 import numpy as np
 
-from domainbridge.methods.domains import Domains
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.subspace.moment_adapter import MomentAdapter
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.maps import IDENTITY, Linear, RowMap
@@ -16,12 +17,10 @@ from domainbridge.numerics.spectral import matrix_power
 from domainbridge.numerics.summaries import Moments
 
 
-def solve_coral(
-    domains: Domains, each: list[Moments], centres: list[Array], ridge: float
-) -> dict[int, RowMap]:
+def solve_coral(task: Task, each: list[Moments], centres: list[Array], ridge: float) -> dict[int, RowMap]:
     """Maps that give each domain the pooled target's mean and covariance. A lone target stays as it is."""
     counts = [part.count for part in each]
-    first_target, width = len(domains.sources), len(centres[0])
+    first_target, width = len(task.sources), len(centres[0])
     variance = sum(np.trace(part.scatter) for part in each) / (sum(counts) * width)
 
     def power(part: Moments, exponent: float) -> Array:
@@ -30,8 +29,8 @@ def solve_coral(
     colouring = power(reduce(add, each[first_target:]), 0.5)
     destination = np.average(centres[first_target:], axis=0, weights=counts[first_target:])
     maps: dict[int, RowMap] = {}
-    for domain, part, centre in zip(domains.each, each, centres, strict=True):
-        if domain.id < 0 and len(domains.targets) == 1:
+    for domain, part, centre in zip(task.each, each, centres, strict=True):
+        if domain.id < 0 and len(task.targets) == 1:
             maps[domain.id] = IDENTITY
         else:
             matrix = power(part, -0.5) @ colouring
@@ -39,6 +38,7 @@ def solve_coral(
     return maps
 
 
+@with_parameters
 class CORAL(MomentAdapter):
     """Correlation alignment (Sun, Feng and Saenko, 2016).
 
@@ -60,18 +60,8 @@ class CORAL(MomentAdapter):
 
     _usual_classifier = "ridge"
 
-    def __init__(
-        self,
-        *,
-        ridge: float = 1.0,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.ridge = ridge
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    _: KW_ONLY
+    ridge: float = 1.0
 
-    def _align(self, domains: Domains, each: list[Moments], centres: list[Array]) -> dict[int, RowMap]:
-        return solve_coral(domains, each, centres, self.ridge)
+    def _align(self, task: Task, each: list[Moments], centres: list[Array]) -> dict[int, RowMap]:
+        return solve_coral(task, each, centres, self.ridge)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
+from domainbridge.data.task import Task
+from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.domains import Domains
 from domainbridge.methods.parameters import component_count
 from domainbridge.methods.subspace.axes import completed
 from domainbridge.numerics.arrays import Array
@@ -34,12 +33,13 @@ def geodesic_flow(start: Array, end: Array) -> Array:
     return np.hstack([along[:, ~moves], halfway, sideways])
 
 
-def solve_gfk(domains: Domains, n_components: int | str) -> Linear:
-    count = component_count(n_components, 20, domains)
-    source, target = (principal_axes(rows, count)[1] for rows in (domains.source, domains.target))
+def solve_gfk(task: Task, n_components: int | str) -> Linear:
+    count = component_count(n_components, 20, task)
+    source, target = (principal_axes(rows, count)[1] for rows in (task.source, task.target))
     return Linear(geodesic_flow(completed(source, target), completed(target, source)))
 
 
+@with_parameters
 class GFK(RepresentationAdapter):
     """Geodesic flow kernel (Gong, Shi, Sha and Grauman, 2012).
 
@@ -59,18 +59,7 @@ class GFK(RepresentationAdapter):
         "auto" is the nearest neighbour by angle; "nearest" is the paper's rule.
     """
 
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        *,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    n_components: int | str = "auto"
 
-    def _represent(self, domains: Domains) -> RowMap:
-        return solve_gfk(domains, self.n_components)
+    def _represent(self, task: Task) -> RowMap:
+        return solve_gfk(task, self.n_components)

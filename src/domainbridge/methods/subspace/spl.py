@@ -3,48 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from domainbridge.methods.base import RepresentationAdapter, Solution
-from domainbridge.methods.domains import SOURCE, TARGET, Domain, Domains
+from domainbridge.data.task import SOURCE, TARGET, Domain, Task
+from domainbridge.methods.adapter import Solution, with_parameters
+from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.heads import held_out_softmax
 from domainbridge.methods.parameters import component_count
-from domainbridge.methods.sampling import host_sample
 from domainbridge.methods.spaces import Space, row_scaling
-from domainbridge.numerics.arrays import Array, Rows, namespace, softmax
+from domainbridge.numerics.arrays import Array, Rows
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
 from domainbridge.numerics.iteration import SolverResult
 from domainbridge.numerics.maps import IDENTITY, RowMap, Softmax, UnitRows, centred_projection, chain
 from domainbridge.numerics.moments import class_sums
-from domainbridge.numerics.neighbours import nearest_indices, squared_distances
+from domainbridge.numerics.neighbours import nearest_indices
 from domainbridge.numerics.pseudo_labels import iterate_pseudo_labels
-from domainbridge.numerics.saveable import saveable
 from domainbridge.numerics.summaries import moments
+from domainbridge.steps.nearest import PrototypeScores
 
 # No step compares rows with rows, so the sample can be larger than for a neighbour search.
 _MOST_ROWS = 20_000
 _CLUSTER_ROUNDS = 30
-
-
-@saveable
-@dataclass(frozen=True)
-class PrototypeScores:
-    """For each class, the log of its larger probability by distance to class means or to cluster centres."""
-
-    means: Array
-    centres: Array
-
-    def __call__(self, rows: Rows) -> Rows:
-        xp = namespace(rows)
-        by_means, by_centres = (
-            softmax(-xp.sqrt(xp.abs(squared_distances(rows, points))))
-            for points in (self.means, self.centres)
-        )
-        return xp.log(xp.maximum(by_means, by_centres) + 1e-30)
 
 
 #: A projection, and the class scores in it.
@@ -81,7 +63,7 @@ def most_confident(scores: Array, share: float) -> Array:
     return selected
 
 
-def fit_round(sample: Domains, guesses: Array, *, ridge: float, by_angle: bool) -> Round:
+def fit_round(sample: Task, guesses: Array, *, ridge: float, by_angle: bool) -> Round:
     """The projection for these guesses at the target's labels, and the prototypes in it."""
     rows, n_classes = np.vstack([sample.source, sample.target]), sample.n_classes
     basis = same_label_projection(rows, np.r_[sample.source_labels, guesses], n_classes, ridge)
@@ -95,24 +77,25 @@ def fit_round(sample: Domains, guesses: Array, *, ridge: float, by_angle: bool) 
     return chain(projection, scaling), PrototypeScores(means, centres)
 
 
-def solve_spl(fit: Callable[[Domains, Array], Round], sample: Domains, max_iter: int) -> SolverResult[Round]:
+def solve_spl(fit: Callable[[Task, Array], Round], sample: Task, max_iter: int) -> SolverResult[Round]:
     def relabel(model: Round, number: int) -> Array:
         return most_confident(chain(*model)(sample.target), min(1, number / max(1, max_iter - 1)))
 
     return iterate_pseudo_labels(partial(fit, sample), relabel, sample.target_labels, max_iter=max_iter)
 
 
-def _calibration(fit: Callable[[Domains, Array], Round], sample: Domains) -> Softmax:
+def _calibration(fit: Callable[[Task, Array], Round], sample: Task) -> Softmax:
     """The projection has seen the labels, so held-out rows are scored by a first round without them."""
 
     def first_round(rows: Rows, labels: Array, _: Array | None) -> RowMap:
         none = np.full(len(labels), -1)
-        part = Domains((Domain(SOURCE, rows, labels),), (Domain(TARGET, rows, none),), sample.n_classes)
+        part = Task((Domain(SOURCE, rows, labels),), (Domain(TARGET, rows, none),), sample.outcome)
         return chain(*fit(part, none))
 
     return held_out_softmax(first_round, sample.labelled, sample.labels)
 
 
+@with_parameters
 class SPL(RepresentationAdapter):
     """Selective pseudo-labelling by structured prediction (Wang and Breckon, 2020).
 
@@ -141,32 +124,20 @@ class SPL(RepresentationAdapter):
         The share of guessed target labels that changed in each round.
     """
 
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        *,
-        ridge: float = 1.0,
-        max_iter: int = 11,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.ridge = ridge
-        self.max_iter = max_iter
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    n_components: int | str = "auto"
+    _: KW_ONLY
+    ridge: float = 1.0
+    max_iter: int = 11
 
-    def _solve(self, domains: Domains) -> Solution:
-        space = Space.of(domains)
-        components = space.principal_components(component_count(self.n_components, 128, domains))
+    def _solve(self, task: Task) -> Solution:
+        space = Space.of(task)
+        components = space.principal_components(component_count(self.n_components, 128, task))
         reduction = chain(components, UnitRows() if space.by_angle else IDENTITY)
-        sample = host_sample(domains.mapped(reduction), _MOST_ROWS)
+        sample = task.mapped(reduction).sample(_MOST_ROWS)
         sample = sample.mapped(lambda rows: rows.astype(np.float64))
         fit = partial(fit_round, ridge=self.ridge, by_angle=space.by_angle)
         projection, scores = self._record(solve_spl(fit, sample, self.max_iter))
         features = chain(reduction, projection)
         if self.classifier == "auto":
             return Solution(chain(scores, _calibration(fit, sample)), features)
-        return self._classify(domains, features)
+        return self._classify(task, features)

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from types import ModuleType
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
+from domainbridge.data.task import Task
 from domainbridge.errors import import_extra
-from domainbridge.methods.base import RepresentationAdapter, Solution
-from domainbridge.methods.checks import FLAG, NON_NEGATIVE
-from domainbridge.methods.domains import Domains
+from domainbridge.methods.adapter import Solution, with_parameters
+from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.heads import fit_head
-from domainbridge.methods.sampling import host_sample, with_source
-from domainbridge.numerics.arrays import Array, Rows, indicators, like, namespace
-from domainbridge.numerics.chunks import map_rows
+from domainbridge.methods.rules import FLAG, NON_NEGATIVE
+from domainbridge.numerics.arrays import Array, indicators, like
 from domainbridge.numerics.maps import IDENTITY
 from domainbridge.numerics.neighbours import squared_distances
-from domainbridge.numerics.saveable import saveable
+from domainbridge.steps.nearest import Displace
 
 _SWEEPS, _CLASS_ROUNDS = 1000, 10
 # Costs are capped, in units of the entropy, so that exp(-cost) keeps clear of underflow in each precision.
@@ -30,7 +29,7 @@ def _pot() -> ModuleType:
     return import_extra("ot", "transport", "optimal transport needs the POT library")
 
 
-def transport_costs(sample: Domains) -> Array:
+def transport_costs(sample: Task) -> Array:
     """Squared distances as shares of their median, and prohibitive between rows of different known classes."""
     centre = sample.source.mean(axis=0)
     costs = squared_distances(
@@ -76,27 +75,7 @@ def couple(costs: Array, labels: Array, *, entropy: float, class_sparsity: float
     return plan
 
 
-@saveable
-@dataclass(frozen=True)
-class Displace:
-    """Move each row as the nearest of the `anchors` was moved."""
-
-    anchors: Array
-    moves: Array
-
-    holds: ClassVar = ("scaled or projected training rows",)
-
-    def __call__(self, rows: Rows) -> Rows:
-        xp = namespace(rows)
-
-        def nearest(chunk: Rows) -> Any:
-            return xp.argmin(squared_distances(chunk, self.anchors), axis=1)
-
-        return rows + xp.take(
-            like(self.moves, rows), map_rows(nearest, rows, width=len(self.anchors)), axis=0
-        )
-
-
+@with_parameters
 class OptimalTransport(RepresentationAdapter):
     """Optimal transport (Courty, Flamary, Tuia and Rakotomamonjy, 2017). Needs ``domainbridge[transport]``.
 
@@ -143,28 +122,14 @@ class OptimalTransport(RepresentationAdapter):
     _saved = ("mass_error_",)
     _usual_classifier = "logistic"
 
-    def __init__(
-        self,
-        *,
-        entropy: float = 0.2,
-        class_sparsity: float = 0.0,
-        debias: bool = True,
-        tol: float = 0.01,
-        random_state: int = 0,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.entropy = entropy
-        self.class_sparsity = class_sparsity
-        self.debias = debias
-        self.tol = tol
-        self.random_state = random_state
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    _: KW_ONLY
+    entropy: float = 0.2
+    class_sparsity: float = 0.0
+    debias: bool = True
+    tol: float = 0.01
+    random_state: int = 0
 
-    def _partners(self, sample: Domains) -> tuple[Array, float]:
+    def _partners(self, sample: Task) -> tuple[Array, float]:
         """For each source row, the mean of the target rows that it is coupled with; and the margins' error."""
         plan = couple(
             transport_costs(sample),
@@ -176,16 +141,16 @@ class OptimalTransport(RepresentationAdapter):
         means = plan @ like(sample.target, plan) / plan.sum(axis=1, keepdims=True)
         return like(means, sample.source), float(np.std(plan.sum(axis=0)) * plan.shape[1])
 
-    def _solve(self, domains: Domains) -> Solution:
-        classifier = self._classifier(domains)
-        if not domains.has_target:
-            return Solution(fit_head(classifier, domains))
-        sample = host_sample(domains, seed=self.random_state)
+    def _solve(self, task: Task) -> Solution:
+        classifier = self._classifier(task)
+        if not task.has_target:
+            return Solution(fit_head(classifier, task))
+        sample = task.sample(seed=self.random_state)
         moves, self.mass_error_ = self._partners(sample)
         moves -= self._partners(sample.without_target())[0] if self.debias and self.entropy else sample.source
         if self.mass_error_ > max(10 * self.tol, 1e-3):
             warnings.warn(
                 f"the coupling's margins are off by {self.mass_error_:.1%}; raise entropy", stacklevel=4
             )
-        features = domains.by_side(Displace(sample.source, moves), IDENTITY)
-        return Solution(fit_head(classifier, with_source(sample, sample.source + moves)), features)
+        features = task.by_side(Displace(sample.source, moves), IDENTITY)
+        return Solution(fit_head(classifier, sample.with_source(sample.source + moves)), features)

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY
+from typing import ClassVar
 
 import numpy as np
 
-from domainbridge.methods.base import ClassifierAdapter, Solution
-from domainbridge.methods.checks import FRACTION, POSITIVE, Rule, one_of
-from domainbridge.methods.domains import Domains
+from domainbridge.data.task import Task
+from domainbridge.encode.preprocessing import Needs
+from domainbridge.methods.adapter import Solution, with_parameters
+from domainbridge.methods.base import ClassifierAdapter
 from domainbridge.methods.heads import fit_head
-from domainbridge.numerics import density_ratios
+from domainbridge.methods.rules import FRACTION, POSITIVE, Rule, one_of
+from domainbridge.methods.weighting import density_ratios
 from domainbridge.numerics.arrays import Array
-from domainbridge.prepare.recipe import Needs
 
 
+@with_parameters
 class ImportanceWeighting(ClassifierAdapter):
     """Importance weighting: source rows count for more where they look like the target's.
 
@@ -68,31 +71,17 @@ class ImportanceWeighting(ClassifierAdapter):
     }
     _saved = ("effective_rows_",)
 
-    def __init__(
-        self,
-        weighting: str = "classifier",
-        *,
-        max_weight: float = 1000.0,
-        min_effective_share: float = 0.5,
-        n_landmarks: int = 256,
-        random_state: int = 0,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.weighting = weighting
-        self.max_weight = max_weight
-        self.min_effective_share = min_effective_share
-        self.n_landmarks = n_landmarks
-        self.random_state = random_state
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    weighting: str = "classifier"
+    _: KW_ONLY
+    max_weight: float = 1000.0
+    min_effective_share: float = 0.5
+    n_landmarks: int = 256
+    random_state: int = 0
 
-    def _ratios(self, domains: Domains) -> Array:
-        if not domains.has_target:
-            return np.ones(len(domains.source_labels))
-        source, target, seed = domains.source, domains.target, self.random_state
+    def _ratios(self, task: Task) -> Array:
+        if not task.has_target:
+            return np.ones(len(task.source_labels))
+        source, target, seed = task.source, task.target, self.random_state
         if self.weighting == "kmm":
             return density_ratios.ratios_by_kmm(
                 source, target, n_landmarks=self.n_landmarks, max_weight=self.max_weight, seed=seed
@@ -101,8 +90,8 @@ class ImportanceWeighting(ClassifierAdapter):
             return density_ratios.ratios_by_ulsif(source, target, seed=seed)
         return density_ratios.ratios_by_classifier(source, target, seed=seed)
 
-    def _solve(self, domains: Domains) -> Solution:
-        weights = density_ratios.clipped(self._ratios(domains), self.max_weight)
+    def _solve(self, task: Task) -> Solution:
+        weights = density_ratios.clipped(self._ratios(task), self.max_weight)
         self.effective_rows_ = density_ratios.effective_rows(weights)
         self.weights_ = density_ratios.evened(weights, self.min_effective_share)
-        return Solution(fit_head(self._classifier(domains), domains, self.weights_))
+        return Solution(fit_head(self._classifier(task), task, self.weights_))

@@ -3,46 +3,44 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import KW_ONLY, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from domainbridge.methods.base import ClassifierAdapter, Solution
-from domainbridge.methods.checks import one_of
-from domainbridge.methods.domains import SOURCE, TARGET, Domain, Domains
+from domainbridge.data.outcome import UNLABELLED
+from domainbridge.data.task import Task
+from domainbridge.encode.preprocessing import Needs
+from domainbridge.methods.adapter import Solution, with_parameters
+from domainbridge.methods.base import ClassifierAdapter
 from domainbridge.methods.heads import fit_head
-from domainbridge.methods.labels import UNLABELLED
-from domainbridge.methods.sampling import host_sample
+from domainbridge.methods.rules import one_of
 from domainbridge.numerics.arrays import Array, to_numpy
 from domainbridge.numerics.chunks import map_rows
-from domainbridge.numerics.label_shift import TiltProbabilities, fit_tilt, shares_by_confusion, shares_by_em
 from domainbridge.numerics.maps import RowMap, chain
 from domainbridge.numerics.moments import class_counts
 from domainbridge.numerics.selection import deal_folds
-from domainbridge.prepare.recipe import Needs
+from domainbridge.steps.priors import TiltProbabilities, fit_tilt, shares_by_confusion, shares_by_em
 
 _FOLDS = 3
 _LEAST_SINGULAR_VALUE = 0.02
 
 
-def held_out_probabilities(classifier: Any, sample: Domains) -> tuple[Array, Array]:
+def held_out_probabilities(classifier: Any, sample: Task) -> tuple[Array, Array]:
     """Probabilities for labelled rows, each from a fit without it, and their labels. Lone rows are left out."""
     labels, n_source = sample.labels, len(sample.source_labels)
     folds = np.where(np.bincount(labels)[labels] > 1, deal_folds(labels, _FOLDS, seed=None), -1)
     probabilities = np.zeros((len(labels), sample.n_classes))
     for fold in np.unique(folds[folds >= 0]):
         held = folds == fold
-        kept, shown = np.flatnonzero(~held[:n_source]), sample.target_labels.copy()
-        shown[sample.known[held[n_source:]]] = UNLABELLED
-        source, target = (
-            Domain(SOURCE, sample.source[kept], labels[kept]),
-            Domain(TARGET, sample.target, shown),
-        )
-        head = fit_head(classifier, Domains((source,), (target,), sample.n_classes, sample.has_target))
+        rest = sample.without_labels(sample.known[held[n_source:]])
+        source = sample.sources[0].take(np.flatnonzero(~held[:n_source]))
+        head = fit_head(classifier, replace(rest, sources=(source,)))
         probabilities[held] = head(sample.labelled[np.flatnonzero(held)])
     return probabilities[folds >= 0], labels[folds >= 0]
 
 
+@with_parameters
 class LabelShift(ClassifierAdapter):
     """Label-shift correction, for a target whose classes look as in the source but come in other shares.
 
@@ -86,41 +84,28 @@ class LabelShift(ClassifierAdapter):
     _rules: ClassVar = {"estimation": one_of("em", "bbse")}
     _saved = ("target_shares_",)
 
-    def __init__(
-        self,
-        estimation: str = "em",
-        *,
-        max_iter: int = 1000,
-        tol: float = 1e-6,
-        random_state: int = 0,
-        classifier: Any = "auto",
-        preprocess: str | None = "auto",
-        target_labels: str = "auto",
-    ) -> None:
-        self.estimation = estimation
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.classifier = classifier
-        self.preprocess = preprocess
-        self.target_labels = target_labels
+    estimation: str = "em"
+    _: KW_ONLY
+    max_iter: int = 1000
+    tol: float = 1e-6
+    random_state: int = 0
 
-    def _solve(self, domains: Domains) -> Solution:
-        classifier = self._classifier(domains)
-        sample = host_sample(domains, seed=self.random_state)
+    def _solve(self, task: Task) -> Solution:
+        classifier = self._classifier(task)
+        sample = task.sample(seed=self.random_state)
         held_out, truth = held_out_probabilities(classifier, sample)
         calibrate = fit_tilt(held_out, truth)
-        head = chain(fit_head(classifier, domains), calibrate)
+        head = chain(fit_head(classifier, task), calibrate)
         trained_shares = np.bincount(sample.labels, minlength=sample.n_classes) / len(sample.labels)
         confusion = _confusion(calibrate(held_out), truth) if self.estimation == "bbse" else None
-        heads: dict[int, RowMap] = dict(domains.per_domain(head))
-        self.target_shares_ = np.zeros(domains.n_classes)
-        for target in domains.targets:
+        heads: dict[int, RowMap] = dict(task.per_domain(head))
+        self.target_shares_ = np.zeros(task.n_classes)
+        for target in task.targets:
             shares = self._shares(
                 to_numpy(map_rows(head, target.rows)), target.labels, trained_shares, confusion
             )
-            self.target_shares_ += shares * len(target.labels) / len(domains.target_labels)
-            if domains.has_target:
+            self.target_shares_ += shares * len(target.labels) / len(task.target_labels)
+            if task.has_target:
                 heads[target.id] = chain(head, TiltProbabilities(1.0, np.log(shares / trained_shares)))
         return Solution(heads)
 

@@ -1,0 +1,193 @@
+"""Scores that rank fitted models without target labels. Larger is better, and none is below zero."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import entr
+from sklearn.base import clone
+
+from domainbridge.assess.estimate import FORMULA, read_signs
+from domainbridge.assess.predictions import (
+    ids_of,
+    outputs,
+    predict_target,
+    refit,
+)
+from domainbridge.assess.problems import is_collapsed
+from domainbridge.assess.sample import Sample, model_reader
+from domainbridge.assess.second_opinion import SecondOpinion
+from domainbridge.data.outcome import UNLABELLED
+from domainbridge.data.task import SOURCE, TARGET, Domain, Task
+from domainbridge.errors import InputError
+from domainbridge.methods.base import DomainAdapter
+from domainbridge.methods.weighting.density_ratios import ratios_by_classifier
+from domainbridge.numerics.arrays import Array, softmax, to_numpy, unit_rows
+from domainbridge.numerics.calibration import fit_softmax
+from domainbridge.numerics.chunks import map_rows
+from domainbridge.numerics.maps import chain
+from domainbridge.numerics.selection import gather_rows, sample_indices, stratified_indices, take_rows
+from domainbridge.steps.columns import OneHot
+
+_SCORED_ROWS = 2000
+_MIX = 0.55
+_DENSITY_TEMPERATURE = 0.05
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A fitted model, and a task whose source rows it did not see. The samples are the same for every model."""
+
+    model: DomainAdapter
+    task: Task
+
+    @cached_property
+    def source_rows(self) -> Array:
+        return stratified_indices(self.task.source_labels, _SCORED_ROWS)
+
+    @cached_property
+    def target_rows(self) -> Array:
+        return self.task.unknown[sample_indices(len(self.task.unknown), _SCORED_ROWS)]
+
+    @property
+    def labels(self) -> Array:
+        return self.task.source_labels[self.source_rows]
+
+    def _log_probabilities(self, side: Domain, rows: Array) -> Array:
+        probabilities = outputs(self.task, self.model, side, rows)
+        return np.log(np.maximum(to_numpy(probabilities).astype(np.float64), 1e-30))
+
+    @cached_property
+    def _on_source(self) -> Array:
+        return self._log_probabilities(self.task.sides[0], self.source_rows)
+
+    @cached_property
+    def _on_target(self) -> Array:
+        return self._log_probabilities(self.task.sides[1], self.target_rows)
+
+    @property
+    def is_right(self) -> Array:
+        return self._on_source.argmax(axis=1) == self.labels
+
+    @property
+    def predicted(self) -> Array:
+        return self._on_target.argmax(axis=1)
+
+    @cached_property
+    def probabilities(self) -> tuple[Array, Array]:
+        """For source and target, at the temperature that fits the source: this puts all models on one scale."""
+        calibrated = fit_softmax(self._on_source, self.labels)
+        return calibrated(self._on_source), calibrated(self._on_target)
+
+    def score(self, name: str) -> float:
+        """One of `SCORES`. Several reward putting every row in one class, so that scores zero."""
+        source_counts = np.bincount(self.labels, minlength=self.task.n_classes)
+        if name != ESTIMATE and is_collapsed(self.predicted, source_counts):
+            return 0.0
+        return float(SCORES[name](self))
+
+
+def information(probabilities: Array) -> float:
+    """Entropy of the mean prediction, less the mean entropy (Shi and Sha, 2012)."""
+    return float(entr(probabilities.mean(axis=0)).sum() - entr(probabilities).sum(axis=1).mean())
+
+
+def nuclear_norm(probabilities: Array) -> float:
+    """The sum of singular values, over its largest possible value (Cui et al., 2020)."""
+    squares = np.linalg.eigvalsh(probabilities.T @ probabilities)
+    return float(
+        np.sqrt(np.maximum(squares, 0)).sum() / np.sqrt(len(probabilities) * min(probabilities.shape))
+    )
+
+
+def neighbourhood_density(probabilities: Array) -> float:
+    """The mean entropy of each row's similarity to the others (Saito et al., 2021)."""
+    if len(probabilities) < 2:
+        return 0.0
+    directions = unit_rows(probabilities.astype(np.float32))
+    similarity = directions @ (directions.T / _DENSITY_TEMPERATURE)
+    np.fill_diagonal(similarity, -1e3)
+    weights = softmax(similarity)
+    return -float(np.vdot(weights, np.log(np.maximum(weights, 1e-30)))) / len(weights)
+
+
+def thresholded_confidence(on_source: Array, accuracy: float, on_target: Array) -> float:
+    """The share of target confidences above the level that `accuracy` of the source's pass (Garg et al., 2022)."""
+    if accuracy in (0, 1):
+        return accuracy
+    level = np.sort(on_source)[min(round((1 - accuracy) * len(on_source)), len(on_source) - 1)]
+    # Rows at exactly the level pass in the share that makes the source's figure come out right.
+    of_ties = (accuracy - np.mean(on_source > level)) / np.mean(on_source == level)
+    return float(np.mean(on_target > level) + of_ties * np.mean(on_target == level))
+
+
+def _atc(trial: Trial) -> float:
+    on_source, on_target = (each.max(axis=1) for each in trial.probabilities)
+    return thresholded_confidence(on_source, float(trial.is_right.mean()), on_target)
+
+
+def _estimated_accuracy(trial: Trial) -> float:
+    opinion = SecondOpinion(Sample.of(trial.task, model_reader(trial.task, trial.model)))
+    return FORMULA(read_signs(opinion, predict_target(trial.task, trial.model))).value
+
+
+def _importance_weighted(trial: Trial) -> float:
+    """Source accuracy, with each row weighed by how like the target it is (Sugiyama et al., 2007)."""
+    read, task = model_reader(trial.task, trial.model), trial.task
+    source, target = read(task.sides[0], trial.source_rows), read(task.sides[1], trial.target_rows)
+    sample = Sample(source, target, trial.labels, trial.target_rows, task.n_classes)
+    rows = sample.scaled(sample.one_scale)
+    weights = ratios_by_classifier(rows[: sample.n_source], rows[sample.n_source :])
+    return float(np.average(trial.is_right, weights=weights))
+
+
+def _reverse_validation(trial: Trial) -> float:
+    """Source accuracy of the method refitted from the predictions back to the source (Zhong et al., 2010)."""
+    if len(np.unique(trial.predicted)) < 2:
+        return 0.0
+    task, backward = trial.task, clone(trial.model)
+    if "class_shares" in backward.get_params():  # They describe the target.
+        backward.set_params(class_shares=None)
+    source = Domain(SOURCE, take_rows(task.target, trial.target_rows), trial.predicted)
+    target = Domain(TARGET, take_rows(task.source, trial.source_rows), np.full(len(trial.labels), UNLABELLED))
+    turned = Task((source,), (target,), task.outcome, intakes=task.intakes[::-1])
+    return float(np.mean(predict_target(turned, refit(backward, turned)).codes == trial.labels))
+
+
+def _mixval(trial: Trial) -> float:
+    """How often a mix of two rows is labelled like its larger part (Hu et al., 2023).
+
+    The paper averages two ranks among candidates. A scorer sees one candidate, so this averages the two shares.
+    """
+    model, ids = trial.model, ids_of(trial.task, trial.task.sides[1])[trial.target_rows]
+    members = np.flatnonzero(ids == ids[0])  # Rows of different targets cannot be mixed.
+    rows = trial.task.intakes[-1].one_hot(gather_rows(trial.task.target, trial.target_rows[members]))
+    first, second = np.random.default_rng(0).integers(len(members), size=(2, _SCORED_ROWS))
+    predicted = trial.predicted[members]
+    steps = (step for step in chain(model.row_map(int(ids[0]))).steps if not isinstance(step, OneHot))
+    mixed = map_rows(chain(*steps), _MIX * rows[first] + (1 - _MIX) * rows[second])
+    kept, alike = mixed.argmax(axis=1) == predicted[first], predicted[first] == predicted[second]
+    return float(np.mean([kept[group].mean() for group in (alike, ~alike) if group.any()]))
+
+
+ESTIMATE = "estimated_accuracy"
+SCORES: dict[str, Callable[[Trial], float]] = {
+    ESTIMATE: _estimated_accuracy,
+    "importance_weighted": _importance_weighted,
+    "reverse_validation": _reverse_validation,
+    "information": lambda trial: information(trial.probabilities[1]),
+    "neighbourhood_density": lambda trial: neighbourhood_density(trial.probabilities[1]),
+    "mixval": _mixval,
+    "nuclear_norm": lambda trial: nuclear_norm(trial.probabilities[1]),
+    "atc": _atc,
+}
+
+
+def find_score(name: str) -> str:
+    """The name as `SCORES` spells it."""
+    if (key := str(name).casefold().replace("-", "_")) not in SCORES:
+        raise InputError(f"there is no score {name!r}; choose from {', '.join(SCORES)}")
+    return key

@@ -1,0 +1,1 @@
+"""The domains of one problem, their labels, and what is predicted."""

@@ -1,0 +1,108 @@
+"""What is predicted, and how the user's labels are coded for it."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import DataConversionWarning
+
+from domainbridge.errors import InputError
+from domainbridge.numerics.arrays import Array, to_numpy
+from domainbridge.numerics.saveable import saveable
+
+UNLABELLED = -1
+# What -1, NaN and None turn into when NumPy stacks them with strings.
+_MARKS = (-1, "-1", "-1.0", "nan", "None", "")
+
+
+def as_labels(values: Any, count: int, name: str) -> Array:
+    """One label a row, as a NumPy vector."""
+    if values is None:
+        raise InputError(f"this method requires {name} to be passed, but the target {name} is None")
+    if isinstance(values, list | tuple) and pd.isna(np.asarray(values, dtype=object)).any():
+        values = np.asarray(values, dtype=object)  # or NaN beside strings would become "nan"
+    labels = to_numpy(values)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        message = "A column-vector y was passed when a 1d array was expected; it is read as one label a row."
+        warnings.warn(message, DataConversionWarning, stacklevel=5)
+        labels = labels[:, 0]
+    if labels.shape != (count,):
+        raise InputError(
+            f"{name} must hold one label for each of {count} rows, but its shape is {labels.shape}"
+        )
+    return labels
+
+
+def _sorted_classes(values: Array) -> Array:
+    distinct = pd.unique(values)
+    if distinct.dtype == object:
+        kinds = {isinstance(value, str) for value in distinct}
+        if len(kinds) > 1:
+            raise InputError(
+                f"Unknown label type: the labels mix text and numbers ({_listed(distinct)}); use one or the other"
+            )
+        if kinds == {False}:
+            distinct = np.array(distinct.tolist())
+            if distinct.dtype.kind not in "biuf":
+                raise InputError(f"Unknown label type: {_listed(distinct)}; use strings or whole numbers")
+    if distinct.dtype.kind not in "biufUO":
+        raise InputError(f"Unknown label type: {distinct.dtype}; use strings or whole numbers")
+    if (
+        distinct.dtype.kind == "f"
+        and not (whole := np.isfinite(distinct) & (distinct == distinct.round())).all()
+    ):
+        raise InputError(
+            f"Unknown label type: continuous values such as {distinct[~whole][0]}. Labels must be strings or "
+            "whole numbers: domainbridge classifies, and does no regression"
+        )
+    return np.sort(distinct.astype(values.dtype) if values.dtype.kind == "U" else distinct)
+
+
+def _listed(values: Array) -> str:
+    return ", ".join(map(repr, values[:6].tolist())) + (", ..." if len(values) > 6 else "")
+
+
+@saveable("classes", "names")
+class Classes:
+    """An outcome that is one of several classes. A label's code is its place in `names`, or -1 for none."""
+
+    names: Array
+
+    @classmethod
+    def of(cls, labels: Array) -> Classes:
+        return cls(_sorted_classes(labels))
+
+    def is_blank(self, labels: Array) -> Array:
+        """None and NaN, and -1 where it is no class."""
+        known, (codes, distinct) = set(self.names.tolist()), pd.factorize(labels)
+        marks = {mark for mark in _MARKS if mark not in known}
+        return np.array([*(label in marks for label in distinct.tolist()), True])[codes]
+
+    def code(self, labels: Array) -> Array:
+        codes, distinct = pd.factorize(labels)
+        position = {label: index for index, label in enumerate(self.names.tolist())}
+        return np.array([*(position.get(label, UNLABELLED) for label in distinct.tolist()), UNLABELLED])[
+            codes
+        ]
+
+    def including(self, labels: Array) -> Classes:
+        """These classes, and any others among the labels."""
+        if not len(novel := labels[self.code(labels) == UNLABELLED]):
+            return self
+        both = _sorted_classes(np.concatenate([self.names.astype(object), pd.unique(novel).astype(object)]))
+        return Classes(both.astype(np.int64) if self.names.dtype.kind in "iu" else both)
+
+    def checked(self, fitted: Classes | None) -> Classes:
+        """These classes if they can be learned or, given a model's, those if they cover these."""
+        if fitted is None and len(self.names) < 2:
+            raise InputError(
+                f"the labelled rows hold only one class ({_listed(self.names)}); at least two are needed"
+            )
+        if fitted is not None and len(unknown := self.names[fitted.code(self.names) == UNLABELLED]):
+            raise InputError(
+                f"the model has no class {unknown.tolist()[0]!r}; pass the labels it was fitted on"
+            )
+        return fitted or self

@@ -1,0 +1,165 @@
+"""Checking the user's tables and turning them into floating-point rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from domainbridge.data.tables import as_table, is_frame, is_lazy_frame
+from domainbridge.data.task import Domain, Task
+from domainbridge.encode.column_kinds import ColumnKinds
+from domainbridge.encode.plan import ColumnPlan, plan_columns
+from domainbridge.errors import InputError
+from domainbridge.numerics.arrays import Array, Rows, is_lazy, namespace, to_numpy
+from domainbridge.numerics.chunks import map_rows, sum_rows
+from domainbridge.numerics.maps import IDENTITY, RowMap
+from domainbridge.numerics.saveable import saveable
+from domainbridge.steps.columns import OneHot
+
+# Larger values overflow when they are squared and summed.
+_LARGEST_FLOAT32, _LARGEST_FLOAT64 = 1e15, 1e100
+_PLANNING_ROWS = 20_000
+
+
+def _refuse_extremes(
+    rows: Rows, numbers: Array | None = None, *, name: str, columns: Sequence[str] | None
+) -> Rows:
+    xp = namespace(rows)
+    largest = _LARGEST_FLOAT32 if rows.dtype == xp.float32 else _LARGEST_FLOAT64
+    values = rows.data if sparse.issparse(rows) else rows
+    if xp is np:
+        extreme = values.size and max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > largest
+    else:
+        extreme = sum_rows(lambda chunk: xp.count_nonzero(xp.abs(chunk) > largest), values)
+    if not extreme:
+        return rows
+    host = rows if sparse.issparse(rows) else to_numpy(rows)
+    row, column = (int(index[0]) for index in (abs(host) > largest).nonzero())
+    number = row if numbers is None else numbers[row]
+    raise InputError(
+        f"{name}, row {number + 1}, column {repr(columns[column]) if columns else column + 1}: "
+        f"{host[row, column]} is infinite or too large (beyond {largest:g}); correct it or mark it as missing"
+    )
+
+
+@saveable("intake", "width", "names", "plan", "layout")
+class Intake:
+    """The columns that a model was fitted on, and how to read more tables like them."""
+
+    width: int
+    names: tuple[str, ...] | None = None
+    plan: ColumnPlan | None = None
+    #: What a job needs to read more files like the source: its label, and its columns if a file has no header.
+    layout: dict[str, Any] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        sources: Sequence[Any],
+        targets: Sequence[Any],
+        kinds: ColumnKinds | None = None,
+        layout: Any = None,
+    ) -> Intake:
+        first = sources[0]
+        if not is_frame(first):
+            return cls(first.shape[1], layout=layout)
+        named = cls(len(first.columns), tuple(map(str, first.columns)))
+        frames = [[named._planning_frame(table) for table in side] for side in (sources, targets)]
+        return cls(named.width, named.names, plan_columns(frames[0], frames[1], kinds), layout)
+
+    def _planning_frame(self, table: Any) -> pd.DataFrame:
+        if is_lazy_frame(table):
+            return table.sample(frac=min(1, _PLANNING_ROWS / len(table)), random_state=0).compute()
+        return table if is_frame(table) else self._named(table, "X_target", "the source")
+
+    def _named(self, rows: Rows, name: str, owner: str) -> pd.DataFrame:
+        self._check_width(rows, name, owner)
+        return pd.DataFrame(to_numpy(rows), columns=self.names)
+
+    def _check_width(self, rows: Rows, name: str, owner: str) -> None:
+        if rows.shape[1] != self.width:
+            raise InputError(
+                f"{name} has {rows.shape[1]} features, but {owner} is expecting {self.width} features as input: "
+                "all tables need the source's columns"
+            )
+
+    def column_name(self, feature: int) -> str:
+        """The table's column behind a feature after `one_hot`. Never a category or a word: those are cells."""
+        if not self.plan:
+            return f"column {feature + 1}"
+        names = self.plan.feature_columns
+        ends = np.cumsum([len(self.plan.categories.get(name, (0,))) for name in names])
+        return names[np.searchsorted(ends, feature, side="right")]
+
+    @property
+    def one_hot(self) -> RowMap:
+        """From rows as read to rows with a column for each value of each category."""
+        if not self.plan or not self.plan.categories:
+            return IDENTITY
+        return OneHot(len(self.plan.numbers), tuple(map(len, self.plan.categories.values())))
+
+    def empty_row(self) -> Rows:
+        """One row of zeros, as `read` would return it."""
+        return sparse.csr_array((1, len(self.plan.feature_columns) if self.plan else self.width))
+
+    def read(self, table: Any, name: str, owner: str) -> Rows:
+        """Floating-point rows from the result of `as_table`."""
+        if self.plan is None:
+            if is_frame(table):
+                table = as_table(
+                    table.to_dask_array(True) if is_lazy_frame(table) else table.to_numpy(), name
+                )
+            self._check_width(table, name, owner)
+        elif is_lazy_frame(table):
+            table = _planned_lazily(self.plan, table)
+        else:
+            table = as_table(self.plan(table if is_frame(table) else self._named(table, name, owner)), name)
+        return self.checked(table, name)
+
+    def checked(self, table: Rows, name: str) -> Rows:
+        """The rows, which must hold no value too large to work with."""
+        check = partial(_refuse_extremes, name=name, columns=self.plan.feature_columns if self.plan else None)
+        if not is_lazy(table):
+            return check(table)
+        import dask.array
+
+        return map_rows(check, table, dask.array.arange(table.shape[0], chunks=table.chunks[:1]))
+
+
+def read_task(task: Task, source: Intake, target: Intake, owner: str = "the model") -> Task:
+    """The task with its rows as numbers."""
+
+    def read(side: tuple[Domain, ...], intake: Intake, name: str) -> tuple[Domain, ...]:
+        return tuple(
+            replace(each, rows=intake.read(each.rows, name, owner), table=each.rows) for each in side
+        )
+
+    sources, targets = (
+        read(task.sources, source, "X"),
+        read(task.targets, target, "X" if task.numbered else "X_target"),
+    )
+    return replace(task, sources=sources, targets=targets, intakes=(source, target))
+
+
+def _planned_lazily(plan: ColumnPlan, frame: Any) -> Rows:
+    import dask.array
+    from dask import delayed
+
+    def dense(part: pd.DataFrame) -> Array:
+        return to_numpy(plan(part)).astype(np.float64, copy=False)
+
+    parts = zip(frame.to_delayed(), frame.map_partitions(len).compute(), strict=True)
+    width = len(plan.feature_columns)
+    return dask.array.concatenate(
+        [
+            dask.array.from_delayed(delayed(dense)(part), (count, width), np.float64)
+            for part, count in parts
+            if count
+        ]
+    )

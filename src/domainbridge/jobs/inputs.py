@@ -1,0 +1,159 @@
+"""Reading SOURCE... TARGET into what a method is fitted on. Every job starts here."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from domainbridge.data.arguments import pose_task
+from domainbridge.data.tables import as_table, select_rows
+from domainbridge.data.task import SOURCE, TARGET, Task
+from domainbridge.errors import InputError
+from domainbridge.io.csv_writer import check_csv_name
+from domainbridge.io.reading import read_table
+from domainbridge.io.table import Request, Table, split_pick
+from domainbridge.jobs.column_matching import request_for
+from domainbridge.jobs.features import Features, separate_each_side, separate_features
+from domainbridge.jobs.identifiers import identify_rows
+from domainbridge.jobs.label_cells import Spellings, find_classes, sort_target_labels
+from domainbridge.jobs.labels_file import read_given_labels
+from domainbridge.jobs.options import TableOptions
+from domainbridge.store.atomic import check_outputs
+from domainbridge.wording import quoted
+
+File = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A task from files, and what its outputs need to say about them."""
+
+    task: Task
+    source_names: list[str]
+    target_name: str
+    #: Marks the target rows labelled through ``--labels``, which are no random sample.
+    picked: np.ndarray
+    #: What became of the target's label column: none, placeholder, train, score or ignore.
+    target_label_use: str
+    classes: Spellings
+    #: `row` (from 1) and the id columns, for each target row.
+    ids: pd.DataFrame
+    label: str
+    #: The reason for each column that is not used.
+    left_out: dict[str, str]
+    #: Sentences on how the files were read.
+    notes: list[str]
+    #: What the files have told of their columns, for `Adapter.read`.
+    known: dict[str, Any]
+
+
+def check_files(
+    sources: Sequence[File],
+    target: File,
+    options: TableOptions | None,
+    table: File | None,
+    *others: File | None,
+) -> None:
+    """Refuse, before any work, a job that has no source or cannot write its CSV `table` and other outputs."""
+    if not sources:
+        raise InputError("Give at least two files: a labelled source, then the target.")
+    labels = [options.labels] if options and options.labels else []
+    check_outputs([table, *others], [split_pick(file)[0] for file in (*sources, target, *labels)])
+    if table:
+        check_csv_name(table)
+
+
+def read_inputs(
+    sources: Sequence[File], target: File, options: TableOptions | None = None, *, own_columns: bool = False
+) -> Inputs:
+    """Read labelled source files and a target file. A file may be written ``FILE:SHEET`` or ``FILE:X,y``.
+
+    With `own_columns`, the target need not have the source's columns.
+    """
+    options = options or TableOptions()
+    tables = read_tables([*sources, target], options)
+    separate = separate_each_side if own_columns else separate_features
+    return gather_inputs(tables, separate(tables, options), options)
+
+
+def read_tables(files: Sequence[File], options: TableOptions) -> list[Table]:
+    """Read the first source, and then the other files with what it has told."""
+    first = read_table(request_for(files[0], options, label=options.label))
+    columns = tuple(first.rows.columns) if first.named else ()
+    known = {"label": options.label, "columns": columns, "width": first.rows.shape[1]}
+    return [first, *(read_table(request_for(file, options, **known)) for file in files[1:])]
+
+
+def gather_inputs(tables: list[Table], features: Features, options: TableOptions) -> Inputs:
+    """Turn tables, the target last, into a task."""
+    notes = list(dict.fromkeys(note for table in tables for note in table.notes)) + features.notes
+    where = f"The label column {quoted(features.label)} of {tables[0].name}"
+    classes = find_classes(features.source_labels, where, notes, declared=features.label_declared)
+    sources, source_labels = _labelled_rows(features, tables, classes, notes)
+    use, labels = sort_target_labels(
+        features.target_labels, classes, options.target_labels, tables[-1].name, notes
+    )
+    if use == "score" and tables[-1].name in (table.name for table in tables[:-1]):
+        use = "ignore"
+        notes.append(f"{tables[-1].name} is also a source, so its labels cannot measure accuracy.")
+    ids = features.ids if features.ids is not None else identify_rows(tables[-1], options.id)
+    shown, key = (labels if use == role else None for role in ("train", "score"))
+    shown, picked = _with_given_labels(shown, options.labels, features.label, ids, classes, tables[-1].name)
+    given = dict(enumerate(zip(sources, source_labels, strict=True), SOURCE))
+    if key is not None and not pd.notna(key[~picked]).any():
+        key = None
+    return Inputs(
+        task=pose_task(given | {TARGET: (as_table(features.rows[-1], "X_target"), shown)}).with_key(key),
+        source_names=[table.name for table in tables[:-1]],
+        target_name=tables[-1].name,
+        picked=picked,
+        target_label_use=use,
+        classes=classes,
+        ids=ids,
+        label=features.label,
+        left_out=features.left_out,
+        notes=notes,
+        known={"kinds": features.kinds, "layout": features.layout},
+    )
+
+
+def _labelled_rows(
+    features: Features, tables: list[Table], classes: Spellings, notes: list[str]
+) -> tuple[list[Any], list[np.ndarray]]:
+    sources, source_labels = [], []
+    for table, rows, column in zip(tables, features.rows, features.source_labels, strict=False):
+        labels = classes.read(column)
+        kept = pd.notna(labels)
+        if not kept.any():
+            raise InputError(f"{table.name} has no labels. Every file but the last is a labelled source.")
+        if not kept.all():
+            notes.append(f"{table.name}: left out {(~kept).sum():,} of its rows, which have no label.")
+        rows = as_table(rows, "X")
+        sources.append(rows if kept.all() else select_rows(rows, np.flatnonzero(kept)))
+        source_labels.append(classes.typed(labels[kept]))
+    return sources, source_labels
+
+
+def _with_given_labels(
+    shown: np.ndarray | None,
+    file: File | None,
+    label: str,
+    ids: pd.DataFrame,
+    classes: Spellings,
+    target: str,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the target's labels to train on, and a mask of those that come from the ``--labels`` file."""
+    shown = np.full(len(ids), None) if shown is None else shown
+    if not file:
+        return shown, np.zeros(len(ids), bool)
+    names = tuple(ids.columns)
+    request = Request(*split_pick(file), verbatim=(label, *names), label=label, columns=names)
+    picked = pd.notna(given := read_given_labels(request, label, ids, classes))
+    if (clash := picked & pd.notna(shown) & (given != shown)).any():
+        raise InputError(f"{file} and {target} give row {clash.argmax() + 1} different labels. Correct one.")
+    return np.where(picked, given, shown), picked

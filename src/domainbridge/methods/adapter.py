@@ -1,0 +1,208 @@
+"""What every estimator shares, whatever it predicts: the calling convention, reading, and the fitted maps."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from domainbridge.data.arguments import as_domain_ids, map_domains, task_from_arguments
+from domainbridge.data.tables import as_table, count_rows
+from domainbridge.data.task import TARGET, Task
+from domainbridge.encode.intake import Intake, read_task
+from domainbridge.encode.plan import ColumnPlan
+from domainbridge.encode.preprocessing import Needs, fit_preparation
+from domainbridge.errors import InputError
+from domainbridge.methods.parameters import SHARED_RULES
+from domainbridge.methods.rules import Rule
+from domainbridge.numerics.arrays import Array, Rows
+from domainbridge.numerics.chunks import map_rows
+from domainbridge.numerics.iteration import Answer, SolverResult
+from domainbridge.numerics.maps import IDENTITY, RowMap, chain
+from domainbridge.numerics.threads import one_thread_pool
+
+Method = TypeVar("Method", bound=type)
+
+
+@dataclass_transform(eq_default=False)
+def with_parameters(method: Method) -> Method:
+    """Write an estimator's constructor from its annotated attributes and those of its bases."""
+    return dataclass(eq=False, repr=False)(method)  # type: ignore[return-value]
+
+
+@dataclass(frozen=True)
+class Solution:
+    """What a method learns: one map for all domains, or a map for each domain's id."""
+
+    #: From features to predictions: class probabilities, or numbers.
+    head: RowMap | Mapping[int, RowMap]
+    #: From preprocessed rows to features.
+    features: RowMap | Mapping[int, RowMap] = IDENTITY
+
+
+@with_parameters
+class Adapter(BaseEstimator):
+    """Base class: validation, reading, preprocessing and the fitted maps. A method implements `_solve`.
+
+    Parameters
+    ----------
+    preprocess : "auto" or None
+        "auto" scales raw features as the method needs. None takes them as they are, but for filling
+        missing values.
+    target_labels : "auto", "train" or "ignore"
+        "auto" trains on the target labels given, and refuses a target in which every row has one.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str, after a fit on DataFrames
+    columns_ : ColumnPlan or None
+        How the columns of DataFrames are read, and which are left out.
+    """
+
+    _: KW_ONLY
+    preprocess: str | None = "auto"
+    target_labels: str = "auto"
+
+    #: The kind of outcome, which codes the labels.
+    _outcome: ClassVar[type]
+    _needs: ClassVar[Needs] = Needs()
+    #: Rules for the parameters that `SHARED_RULES` does not cover.
+    _rules: ClassVar[Mapping[str, Rule]] = {}
+    #: Fitted attributes that a model file keeps, beyond those that prediction needs.
+    _saved: ClassVar[tuple[str, ...]] = ()
+
+    __metadata_request__fit: ClassVar = {"sample_domain": True}
+    __metadata_request__predict: ClassVar = {"sample_domain": True, "allow_source": True}
+    __metadata_request__score: ClassVar = {"sample_domain": True, "allow_source": True, "sample_weight": True}
+
+    def _solve(self, task: Task) -> Solution:
+        raise NotImplementedError
+
+    def fit(
+        self, X: Any, y: Any, *, X_target: Any = None, y_target: Any = None, sample_domain: Any = None
+    ) -> Self:
+        """Learn from labelled source rows and from target rows with few labels or none.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+            The source's rows or, with `sample_domain`, the rows of all domains. Values may be missing.
+        y : array of shape (n_rows,)
+            Strings or whole numbers. None or NaN marks an unlabelled target row, as does -1 if it is no class.
+        X_target, y_target : optional
+            The target as a second table, and any labels that it has.
+        sample_domain : array of int, optional
+            Each row's domain: negative for a target, any other number for a source.
+        """
+        self._check_parameters()
+        return self.fit_task(
+            task_from_arguments(X, y, X_target, y_target, sample_domain, self._outcome, self.target_labels)
+        )
+
+    @one_thread_pool()
+    def fit_task(self, task: Task) -> Self:
+        """As `fit`, for domains and labels that are already sorted out. The task's answer key is dropped."""
+        self._check_parameters()
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
+        task = replace(self.read(task), key=None)
+        self.outcome_, self.intakes_, self.numbered_ = task.outcome, task.intakes, task.numbered
+        task = task if task.targets else task.without_target()
+        spread = task.by_side(
+            *(IDENTITY if self._needs.takes_codes else each.one_hot for each in task.intakes)
+        )
+        task = task.mapped(spread) if any(step is not IDENTITY for step in spread.values()) else task
+        preparation = self._prepare(task)
+        solution = self._solve(task.mapped(preparation) if preparation else task)
+        self.features_ = {
+            key: chain(spread[key], preparation.get(key, IDENTITY), step)
+            for key, step in task.per_domain(solution.features).items()
+        }
+        self.heads_ = dict(task.per_domain(solution.head))
+        return self
+
+    def read(self, task: Task, **known: Any) -> Task:
+        """The task with its rows as numbers, unless they are. `known` is what `Intake.of` need not find out."""
+        if task.intakes:
+            return task
+        sources, targets = ([each.rows for each in side] for side in (task.sources, task.targets))
+        return read_task(task, *self._fit_intakes(sources, targets, **known), type(self).__name__)
+
+    def _fit_intakes(self, sources: list[Any], targets: list[Any], **known: Any) -> tuple[Intake, Intake]:
+        """How to read source tables and target tables."""
+        intake = Intake.of(sources, targets if self._needs.sees_target else [], **known)
+        return intake, intake
+
+    def _check_parameters(self) -> None:
+        rules = {**SHARED_RULES, **self._rules}
+        for name, value in self.get_params(deep=False).items():
+            rules[name].check(name, value)
+
+    def _prepare(self, task: Task) -> Mapping[int, RowMap]:
+        """Each domain's preprocessing. Return an empty mapping to get the raw rows in `_solve`."""
+        tables = {domain.id: domain.rows for domain in task.each}
+        return fit_preparation(tables, self._needs, scale=self.preprocess is not None)
+
+    def _record(self, result: SolverResult[Answer]) -> Answer:
+        """Keep an iterative solver's account of itself, and return what it found."""
+        self.history_ = np.array(result.history)
+        self.n_iter_ = result.n_iter
+        self.stop_reason_ = result.stop_reason
+        return result.solution
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.intakes_[-1].width
+
+    @property
+    def feature_names_in_(self) -> Array:
+        if self.intakes_[-1].names is None:
+            raise AttributeError("feature_names_in_ is set only by a fit on DataFrames")
+        return np.array(self.intakes_[-1].names, dtype=object)
+
+    @property
+    def columns_(self) -> ColumnPlan | None:
+        return self.intakes_[-1].plan
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "heads_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+    def _fitted_domain(self, asked: int | None) -> int:
+        """The id of the fitted domain that `asked` means; None and -1 also mean the only target."""
+        if asked is not None and asked in self.heads_:
+            return asked
+        is_target = asked is None or asked < 0
+        same_side = [key for key in self.heads_ if (key < 0) == is_target]
+        if len(same_side) == 1 and (asked in (None, TARGET) or not self.numbered_):
+            return same_side[0]
+        if asked is None:
+            raise InputError(f"the model has several targets, {same_side}; say which with sample_domain")
+        raise InputError(f"domain {asked} is unknown; the model was fitted on domains {list(self.heads_)}")
+
+    def row_map(self, domain: int | None = None, *, head: bool = True) -> RowMap:
+        """From a fitted domain's rows, as read, to their predictions or, without the `head`, to their features."""
+        key = self._fitted_domain(domain)
+        return chain(self.features_[key], self.heads_[key] if head else IDENTITY)
+
+    def _apply(self, X: Any, sample_domain: Any, *, head: bool) -> Rows:
+        check_is_fitted(self)
+        table = as_table(X, "X")
+
+        def run(part: Any, asked: int | None) -> Rows:
+            steps, intake = self.row_map(asked, head=head), self.intakes_[asked is None or asked < 0]
+            return map_rows(steps, intake.read(part, "X", type(self).__name__))
+
+        if sample_domain is None:
+            return run(table, None)
+        return map_domains(run, table, as_domain_ids(sample_domain, count_rows(table)))
