@@ -7,7 +7,7 @@ from pathlib import Path
 
 import domainbridge
 from domainbridge.cli import COMMANDS
-from domainbridge.methods.catalogue import CATALOGUE
+from domainbridge.methods.catalogue import EVERY_METHOD
 
 project = "domainbridge"
 release = domainbridge.__version__
@@ -29,18 +29,19 @@ def documented(name, *members):
 
 def methods_page():
     yield "# Methods\n\n| Class | `--method` | What it does |\n|---|---|---|"
-    for entry in CATALOGUE:
+    for entry in EVERY_METHOD:
         yield f"| {{class}}`~domainbridge.{entry.class_name}` | `{entry.name}` | {entry.summary} |"
     yield "\n## What they share\n"
     yield documented("methods.base.DomainAdapter", "fit", "predict", "predict_proba", "score")
     yield documented("methods.base.RepresentationAdapter", "transform", "fit_transform")
+    yield documented("methods.regression.base.DomainRegressor", "predict", "predict_interval", "score")
     yield "## Each method\n"
-    yield from (documented(entry.class_name) for entry in CATALOGUE)
+    yield from (documented(entry.class_name) for entry in EVERY_METHOD)
 
 
 def functions_page():
     yield "# Functions and helpers\n"
-    methods = {entry.class_name for entry in CATALOGUE}
+    methods = {entry.class_name for entry in EVERY_METHOD}
     yield from (documented(name) for name in domainbridge.__all__ if name not in methods)
 
 

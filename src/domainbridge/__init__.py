@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from domainbridge.errors import InputError
-from domainbridge.methods.catalogue import CATALOGUE
+from domainbridge.methods.catalogue import EVERY_METHOD
 
 if TYPE_CHECKING:
     from domainbridge.assess.comparison import compare as compare
@@ -26,7 +26,7 @@ _HOMES = {
     "write_report": "report.page",
     "load": "store.model_file",
     "save": "store.model_file",
-    **{entry.class_name: f"methods.{entry.module}" for entry in CATALOGUE},
+    **{entry.class_name: f"methods.{entry.module}" for entry in EVERY_METHOD},
 }
 
 __all__ = ["InputError"]

@@ -9,7 +9,7 @@ import pytest
 
 from domainbridge.cli import COMMANDS, main
 from domainbridge.cli.options import parse_settings, parse_shares
-from domainbridge.methods.catalogue import CATALOGUE
+from domainbridge.methods.catalogue import EVERY_METHOD
 from tests.tables import numbers, patients, written
 
 ADAPT = ["adapt", "source.csv", "target.csv", "--label", "label", "-o", "out.csv"]
@@ -152,7 +152,7 @@ def test_help_imports_no_numerics():
 
 
 def test_methods(capsys):
-    assert [each["name"] for each in run_json(capsys, "methods")] == [entry.name for entry in CATALOGUE]
+    assert [each["name"] for each in run_json(capsys, "methods")] == [entry.name for entry in EVERY_METHOD]
     assert "n_components" in run_json(capsys, "methods", "RLCSL")["parameters"]
     assert main(["methods", "tca"]) == 0
     assert "n_components" in capsys.readouterr().out

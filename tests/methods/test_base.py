@@ -36,7 +36,7 @@ def with_cell(X, value):
         ({"X": with_cell(XS, 1e200)}, "too large"),
         ({"X": 0 * XS, "X_target": 0 * XT}, "every row is the same"),
         ({"y": YS[:99]}, "one label for each of 100 rows"),
-        ({"y": YS + 0.5}, "does no regression"),
+        ({"y": YS + 0.5}, "AutoRegressor predicts a number"),
         ({"y": [*"ab" * 49, "a", np.nan]}, "source row 100 has no label"),
         ({"y_target": ["0", *[None] * 79]}, "mix text and numbers"),
         ({"X_target": None, "y_target": YT}, "without X_target"),

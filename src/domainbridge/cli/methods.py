@@ -3,7 +3,7 @@
 import inspect
 
 from domainbridge.cli import options, printing
-from domainbridge.methods.catalogue import CATALOGUE, Entry, find_method
+from domainbridge.methods.catalogue import EVERY_METHOD, Entry, find_method
 
 
 def methods(name: str | None = None, /, *, json: options.Json = False) -> None:
@@ -17,9 +17,9 @@ def methods(name: str | None = None, /, *, json: options.Json = False) -> None:
     if name is not None:
         _describe(find_method(name), json)
     elif json:
-        printing.print_json([_facts(entry) for entry in CATALOGUE])
+        printing.print_json([_facts(entry) for entry in EVERY_METHOD])
     else:
-        rows = [(entry.name, entry.class_name, entry.summary) for entry in CATALOGUE]
+        rows = [(entry.name, entry.class_name, entry.summary) for entry in EVERY_METHOD]
         printing.print_table(("--method", "In Python", "What it does"), rows)
         printing.print_line()
         printing.print_line('"domainbridge methods NAME" shows the parameters that --set takes.')
@@ -27,7 +27,8 @@ def methods(name: str | None = None, /, *, json: options.Json = False) -> None:
 
 def _facts(entry: Entry) -> dict[str, object]:
     return {
-        key: getattr(entry, key) for key in ("name", "class_name", "family", "summary", "needs_target_labels")
+        key: getattr(entry, key)
+        for key in ("name", "class_name", "family", "summary", "needs_target_labels", "tasks")
     }
 
 

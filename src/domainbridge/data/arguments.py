@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from domainbridge.data.outcome import UNLABELLED, Classes, as_labels
+from domainbridge.data.outcome import CLASSIFICATION, Classes, as_labels, no_label
 from domainbridge.data.tables import as_table, count_rows, select_rows
 from domainbridge.data.task import SOURCE, TARGET, Domain, Task
 from domainbridge.errors import InputError
@@ -60,6 +60,7 @@ def _stacked_task(table: Any, labels: Array, ids: Array, outcome: Any, policy: s
     if not (ids >= 0).any():
         raise InputError("sample_domain marks no source rows; give source rows a number of 0 or more")
     members, marked = _members(ids), pd.Series(labels).isin([-1, "-1"]).to_numpy()
+    marked = marked & (outcome.kind == CLASSIFICATION)  # among quantities, -1 marks nothing
     if min(members) >= 0 and len(members) > 1 and any(marked[rows].all() for rows in members.values()):
         raise InputError(
             "sample_domain marks no target rows, yet one domain has no labels; targets are negative"
@@ -95,9 +96,10 @@ def pose_task(given: Mapping[int, tuple[Any, Array]], outcome: Any = Classes, po
     for key, mask in shown.items():
         found = found.including(given[key][1][mask])
     outcome = found.checked(None if isinstance(outcome, type) else outcome)
+    codes = {key: outcome.code(labels) for key, (_, labels) in given.items()}
     domains = [
-        Domain(key, table, np.where(shown.get(key, True), outcome.code(labels), UNLABELLED))
-        for key, (table, labels) in given.items()
+        Domain(key, table, np.where(shown.get(key, True), codes[key], no_label(codes[key])))
+        for key, (table, _) in given.items()
     ]
     sources, targets = (tuple(each for each in domains if (each.id < 0) == side) for side in (False, True))
     return Task(sources, targets, outcome, has_target=bool(targets), numbered=len(domains) > 2)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,22 @@ from domainbridge.errors import InputError
 from domainbridge.numerics.arrays import Array, to_numpy
 from domainbridge.numerics.saveable import saveable
 
+CLASSIFICATION, REGRESSION = "classification", "regression"
 UNLABELLED = -1
+# Squares of larger labels overflow in single precision.
+_LARGEST_QUANTITY = 1e15
 # What -1, NaN and None turn into when NumPy stacks them with strings.
 _MARKS = (-1, "-1", "-1.0", "nan", "None", "")
+
+
+def is_known(codes: Array) -> Array:
+    """Which coded labels are given. A class that is not is -1, and a quantity NaN."""
+    return ~np.isnan(codes) if codes.dtype.kind == "f" else codes != UNLABELLED
+
+
+def no_label(codes: Array) -> float:
+    """What stands for a missing label among such codes."""
+    return np.nan if codes.dtype.kind == "f" else UNLABELLED
 
 
 def as_labels(values: Any, count: int, name: str) -> Array:
@@ -56,7 +69,7 @@ def _sorted_classes(values: Array) -> Array:
     ):
         raise InputError(
             f"Unknown label type: continuous values such as {distinct[~whole][0]}. Labels must be strings or "
-            "whole numbers: domainbridge classifies, and does no regression"
+            "whole numbers for this method; AutoRegressor predicts a number"
         )
     return np.sort(distinct.astype(values.dtype) if values.dtype.kind == "U" else distinct)
 
@@ -70,6 +83,13 @@ class Classes:
     """An outcome that is one of several classes. A label's code is its place in `names`, or -1 for none."""
 
     names: Array
+
+    kind: ClassVar = CLASSIFICATION
+
+    @property
+    def width(self) -> int:
+        """The columns that a head gives."""
+        return len(self.names)
 
     @classmethod
     def of(cls, labels: Array) -> Classes:
@@ -106,3 +126,37 @@ class Classes:
                 f"the model has no class {unknown.tolist()[0]!r}; pass the labels it was fitted on"
             )
         return fitted or self
+
+
+@saveable("quantity")
+class Quantity:
+    """An outcome that is a number. A label's code is its value, or NaN for none."""
+
+    kind: ClassVar = REGRESSION
+    #: A head gives a prediction and the scale of its error.
+    width: ClassVar = 2
+
+    @classmethod
+    def of(cls, labels: Array) -> Quantity:
+        return cls()
+
+    def is_blank(self, labels: Array) -> Array:
+        """None and NaN. -1 is a number like any other."""
+        return pd.isna(labels)
+
+    def code(self, labels: Array) -> Array:
+        if labels.dtype.kind not in "biufUO":
+            raise InputError(f"Unknown label type: {labels.dtype}; a regressor needs numbers")
+        values = pd.to_numeric(pd.Series(labels), errors="coerce").to_numpy(np.float64, na_value=np.nan)
+        if (wrong := ~self.is_blank(labels) & ~(np.abs(values) <= _LARGEST_QUANTITY)).any():
+            raise InputError(
+                f"the label of row {wrong.argmax() + 1} is {labels[wrong].tolist()[0]!r}; a regressor needs "
+                f"numbers within ±{_LARGEST_QUANTITY:g}, and None or NaN for a target row without a label"
+            )
+        return values
+
+    def including(self, labels: Array) -> Quantity:
+        return self
+
+    def checked(self, fitted: Quantity | None) -> Quantity:
+        return self

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from domainbridge.data.outcome import UNLABELLED, Classes, as_labels
+from domainbridge.data.outcome import as_labels, is_known, no_label
 from domainbridge.errors import InputError
 from domainbridge.numerics.arrays import Array, Rows
 from domainbridge.numerics.chunks import NARROW, map_rows, stack_rows
@@ -42,11 +42,13 @@ class Domain:
     @property
     def known(self) -> Array:
         """The numbers of the rows that have a label."""
-        return np.flatnonzero(self.labels != UNLABELLED)
+        return np.flatnonzero(is_known(self.labels))
 
     def draw(self, most: int, seed: int = 0) -> Array:
-        """The sorted numbers of about `most` labelled rows in their classes' shares and, of a target, as many more."""
-        known = self.known[stratified_indices(self.labels[self.known], most, seed)]
+        """The sorted numbers of about `most` labelled rows, in any classes' shares, and, of a target, as many more."""
+        known = self.known
+        strata = np.zeros(len(known)) if self.labels.dtype.kind == "f" else self.labels[known]
+        known = known[stratified_indices(strata, most, seed)]
         return known if self.id >= 0 else np.union1d(sample_indices(len(self.labels), most, seed), known)
 
     def take(self, indices: Array, *, gather: bool = False) -> Domain:
@@ -70,7 +72,8 @@ class Task:
     sources: tuple[Domain, ...]
     #: A solver always gets one: in a fit without a target, the source's rows stand in, unlabelled.
     targets: tuple[Domain, ...]
-    outcome: Classes
+    #: `Classes` or a `Quantity`.
+    outcome: Any
     has_target: bool = True
     #: Whether the user numbered the domains. If not, only an id's sign means anything.
     numbered: bool = False
@@ -87,7 +90,8 @@ class Task:
 
     @property
     def n_classes(self) -> int:
-        return len(self.outcome.names)
+        """0 for a quantity."""
+        return len(getattr(self.outcome, "names", ()))
 
     @property
     def by_angle(self) -> bool:
@@ -120,7 +124,7 @@ class Task:
     @cached_property
     def known(self) -> Array:
         """The numbers of the target rows that have a label."""
-        return np.flatnonzero(self.target_labels != UNLABELLED)
+        return np.flatnonzero(is_known(self.target_labels))
 
     @cached_property
     def labelled(self) -> Rows:
@@ -131,7 +135,7 @@ class Task:
 
     @cached_property
     def labels(self) -> Array:
-        """The class of each row of `labelled`."""
+        """The label of each row of `labelled`."""
         return np.concatenate([self.source_labels, self.target_labels[self.known]])
 
     @cached_property
@@ -145,7 +149,7 @@ class Task:
     @cached_property
     def unknown(self) -> Array:
         """The numbers of the target rows that have none."""
-        return np.flatnonzero(self.target_labels == UNLABELLED)
+        return np.flatnonzero(~is_known(self.target_labels))
 
     @property
     def unlabelled(self) -> Rows:
@@ -157,7 +161,7 @@ class Task:
 
     def without_target(self) -> Task:
         """The source's rows, unlabelled, in the target's place."""
-        stand_in = Domain(TARGET, self.source, np.full(len(self.source_labels), UNLABELLED))
+        stand_in = Domain(TARGET, self.source, np.full_like(self.source_labels, no_label(self.source_labels)))
         return replace(self, targets=(stand_in,), has_target=False)
 
     def without_unlabelled(self) -> Task:
@@ -168,7 +172,7 @@ class Task:
     def without_labels(self, rows: Array) -> Task:
         """The labels of these rows of `target` hidden."""
         labels = self.target_labels.copy()
-        labels[rows] = UNLABELLED
+        labels[rows] = no_label(labels)
         parts = np.split(labels, np.cumsum([len(each.labels) for each in self.targets]))
         return replace(
             self, targets=tuple(replace(each, labels=parts[at]) for at, each in enumerate(self.targets))
@@ -188,9 +192,9 @@ class Task:
         if answer_key is None:
             return self
         given = self.arranged(as_labels(answer_key, len(self.target_labels), "answer_key"))
-        rows = np.flatnonzero(~self.outcome.is_blank(given) & (self.target_labels == UNLABELLED))
+        rows = np.flatnonzero(~self.outcome.is_blank(given) & ~is_known(self.target_labels))
         codes = self.outcome.code(given[rows])
-        if len(rows) and (codes == UNLABELLED).all():
+        if len(rows) and not is_known(codes).any():
             raise InputError(
                 f"answer_key holds labels such as {given[rows].tolist()[0]!r}, and the classes are such as "
                 f"{self.outcome.names.tolist()[0]!r}; name them alike"

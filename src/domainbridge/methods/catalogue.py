@@ -5,12 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from difflib import get_close_matches
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from domainbridge.errors import InputError
-
-if TYPE_CHECKING:
-    from domainbridge.methods.base import DomainAdapter
 
 
 @dataclass(frozen=True)
@@ -22,16 +19,26 @@ class Entry:
     module: str
     summary: str
     needs_target_labels: bool = False
+    #: Off for a classifier's method that `AdaptedRegressor` can also use.
+    needs_classes: bool = True
 
     @property
     def family(self) -> str:
         return self.module.partition(".")[0]
 
-    def load(self) -> type[DomainAdapter]:
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        """What ``--method`` can do with it."""
+        if self in REGRESSORS:
+            return ("regression",)
+        return ("classification",) if self.needs_classes else ("classification", "regression")
+
+    def load(self) -> Any:
         return getattr(import_module(f"domainbridge.methods.{self.module}"), self.class_name)
 
 
 # fmt: off
+#: The methods that classify.
 CATALOGUE = (
     Entry("auto", "AutoAdapter", "auto.estimator", "The default: self-training on several views, with nothing to tune"),
     Entry("rlcsl", "RLCSL", "rlcsl.estimator", "Ridge regression with a low-rank reconstruction of the target"),
@@ -64,7 +71,11 @@ CATALOGUE = (
     Entry("artl", "ARTL", "distribution.artl", "A classifier with penalties for gaps and roughness"),
     Entry("meda", "MEDA", "distribution.meda", "Kernel ARTL on GFK's features, repeated on its guesses"),
 )
+#: The methods that predict a number.
+REGRESSORS: tuple[Entry, ...] = (
+)
 # fmt: on
+EVERY_METHOD = (*CATALOGUE, *REGRESSORS)
 
 
 def find_method(name: str) -> Entry:
@@ -73,20 +84,37 @@ def find_method(name: str) -> Entry:
     def plain(text: str) -> str:
         return text.casefold().replace("-", "").replace("_", "")
 
-    for entry in CATALOGUE:
+    for entry in EVERY_METHOD:
         if plain(name) in (plain(entry.name), plain(entry.class_name)):
             return entry
-    names = [entry.name for entry in CATALOGUE]
+    names = [entry.name for entry in EVERY_METHOD]
     raise InputError(f"there is no method {name!r}; {_advice(name.casefold(), names)}")
 
 
-def make_method(name: str, /, **parameters: Any) -> DomainAdapter:
+def make_method(name: str, /, **parameters: Any) -> Any:
     """An unfitted estimator, by name."""
     method = find_method(name).load()()
     known = list(method.get_params(deep=False))
     for parameter in parameters.keys() - known:
         raise InputError(f"{name} has no parameter {parameter!r}; {_advice(parameter, known)}")
     return method.set_params(**parameters)
+
+
+def make_for_task(task: str, name: str, /, **parameters: Any) -> Any:
+    """As `make_method`, for "classification" or "regression". "auto" is the task's default."""
+    entry = find_method(name)
+    if task == "regression" and entry.name == "auto":
+        entry = find_method("AutoRegressor")
+    if task not in entry.tasks:
+        suitable = ", ".join(each.name for each in EVERY_METHOD if task in each.tasks)
+        raise InputError(
+            f"the label calls for {task}, which {entry.name} does not do; choose from {suitable}"
+        )
+    if task == "classification" or entry in REGRESSORS:
+        return make_method(entry.name, **parameters)
+    outer = find_method("AdaptedRegressor").load()()
+    own = {key: parameters.pop(key) for key in parameters.keys() & outer.get_params(deep=False).keys()}
+    return outer.set_params(**own | {"adapter": make_method(entry.name, **parameters)})
 
 
 def _advice(wrong: str, names: list[str]) -> str:

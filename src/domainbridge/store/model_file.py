@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from domainbridge.errors import InputError
-from domainbridge.methods.base import DomainAdapter
+from domainbridge.methods.adapter import Adapter
 from domainbridge.methods.catalogue import find_method
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.maps import chain
@@ -37,7 +37,7 @@ _MODEL = {
 _SOLVER_RESULTS = ("n_iter_", "stop_reason_", "history_")
 
 
-def save(model: DomainAdapter, path: str | os.PathLike[str]) -> tuple[str, ...]:
+def save(model: Adapter, path: str | os.PathLike[str]) -> tuple[str, ...]:
     """Write a fitted model to `path`, atomically.
 
     Returns phrases that name what the file holds of your data beyond statistics and column and class
@@ -64,7 +64,7 @@ def save(model: DomainAdapter, path: str | os.PathLike[str]) -> tuple[str, ...]:
     return tuple(writer.holds)
 
 
-def load(path: str | os.PathLike[str]) -> DomainAdapter:
+def load(path: str | os.PathLike[str]) -> Any:
     """Read a model that `save` wrote. Only types on a closed list are built, so no code in the file runs."""
     try:
         file = Path(path).open("rb")  # noqa: SIM115
@@ -90,7 +90,7 @@ def _check_size(path: Any, total: int, header: int) -> None:
         )
 
 
-def _refuse_raw_rows(model: DomainAdapter) -> None:
+def _refuse_raw_rows(model: Adapter) -> None:
     for key in model.features_:
         steps = chain(model.row_map(key)).steps
         first = next(
@@ -103,7 +103,7 @@ def _refuse_raw_rows(model: DomainAdapter) -> None:
             )
 
 
-def _read_model(archive: zipfile.ZipFile, path: Any) -> DomainAdapter:
+def _read_model(archive: zipfile.ZipFile, path: Any) -> Adapter:
     total = sum(member.file_size for member in archive.infolist())
     _check_size(path, total, archive.getinfo("header.npy").file_size)
     arrays: dict[str, Array] = {}
@@ -136,8 +136,8 @@ def _read_model(archive: zipfile.ZipFile, path: Any) -> DomainAdapter:
     return model
 
 
-def _check_parts_fit(model: DomainAdapter) -> None:
-    """Classify one empty row, so that an inconsistent file fails here and not in the middle of a job."""
+def _check_parts_fit(model: Adapter) -> None:
+    """Predict one empty row, so that an inconsistent file fails here and not in the middle of a job."""
     for key in model.features_:
-        if model.row_map(key)(model.intakes_[key < 0].empty_row()).shape != (1, len(model.classes_)):
-            raise ValueError("its classifier and its classes disagree")
+        if model.row_map(key)(model.intakes_[key < 0].empty_row()).shape != (1, model.outcome_.width):
+            raise ValueError("its head and its outcome disagree")

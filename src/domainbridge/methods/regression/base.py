@@ -1,0 +1,73 @@
+"""The base class of the methods that predict a number."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+
+from domainbridge.data.outcome import Quantity, as_labels, is_known
+from domainbridge.errors import InputError
+from domainbridge.methods.adapter import Adapter
+from domainbridge.methods.rules import FRACTION
+from domainbridge.numerics.arrays import Array, Rows, is_lazy, to_numpy
+from domainbridge.numerics.chunks import map_rows
+
+#: The share of rows that an interval should hold, unless another is asked for.
+COVERAGE = 0.9
+#: Errors are taken to follow Student's t with this many degrees of freedom: real ones have heavy tails.
+TAILS = 5
+
+
+def half_width(coverage: float) -> float:
+    """Of an interval, in units of the error's scale."""
+    return float(stdtrit(TAILS, (1 + coverage) / 2))
+
+
+def intervals(outputs: Array, coverage: float = COVERAGE) -> Array:
+    """The lower and upper ends for each row of a regressor's head."""
+    return outputs[:, :1] + half_width(coverage) * outputs[:, 1:] * np.array([-1.0, 1.0])
+
+
+class DomainRegressor(RegressorMixin, Adapter):
+    """An `Adapter` whose outcome is a number. Its head gives two columns: a prediction, and its error's scale."""
+
+    _outcome = Quantity
+
+    def _outputs(self, X: Any, sample_domain: Any) -> Rows:
+        outputs = self._apply(X, sample_domain, head=True)
+        return outputs if is_lazy(outputs) else to_numpy(outputs)
+
+    def predict(self, X: Any, *, sample_domain: Any = None, allow_source: bool = True) -> Array:
+        """One number a row: a NumPy array, or a Dask array for Dask input.
+
+        Rows belong to the target unless `sample_domain` (one number, or one a row) says otherwise.
+        `allow_source` has no effect; skada's scorers pass it.
+        """
+        return self._outputs(X, sample_domain)[:, 0].astype(np.float64)
+
+    def predict_interval(self, X: Any, coverage: float = COVERAGE, *, sample_domain: Any = None) -> Array:
+        """Two columns, low and high, between which the share `coverage` of the true values should lie."""
+        if not FRACTION.allows(coverage) or coverage in (0, 1):
+            raise InputError(f"coverage must be a number between 0 and 1, such as 0.9, not {coverage!r}")
+        return map_rows(lambda chunk: intervals(chunk, coverage), self._outputs(X, sample_domain))
+
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        sample_domain: Any = None,
+        allow_source: bool = True,
+    ) -> float:
+        """R² on the rows that have a label."""
+        predicted = to_numpy(self.predict(X, sample_domain=sample_domain))
+        labels = self.outcome_.code(as_labels(y, len(predicted), "y"))
+        if not (scored := is_known(labels)).any():
+            raise InputError("no row has a label, so there is nothing to score")
+        weights = None if sample_weight is None else to_numpy(sample_weight)[scored]
+        return float(r2_score(labels[scored], predicted[scored], sample_weight=weights))
