@@ -65,6 +65,13 @@ class Key(NamedTuple):
     labels: Array
 
 
+class Audit(NamedTuple):
+    """A probability sample of the target: its rows, from 0, and how many target rows each stands for."""
+
+    rows: Array
+    weights: Array
+
+
 @dataclass(frozen=True)
 class Task:
     """Domains, their labels and what is predicted. The singular properties pool all sources, or all targets."""
@@ -83,6 +90,8 @@ class Task:
     intakes: tuple[Any, ...] = ()
     #: A fit drops it before any solver sees the task.
     key: Key | None = None
+    #: The rows whose labels, trained on or in the key, speak for the whole target.
+    audit: Audit | None = None
 
     @property
     def each(self) -> tuple[Domain, ...]:
@@ -181,7 +190,7 @@ class Task:
     def sample(self, most: int = EXACT_ROWS, seed: int = 0) -> Task:
         """One source and one target in main memory, each as `Domain.draw` picks it."""
         source, target = (side.take(side.draw(most, seed), gather=True) for side in self.sides)
-        return replace(self, sources=(source,), targets=(target,), order=None, key=None)
+        return replace(self, sources=(source,), targets=(target,), order=None, key=None, audit=None)
 
     def with_source(self, rows: Rows) -> Task:
         """A `sample` whose source rows have been moved."""
@@ -200,6 +209,17 @@ class Task:
                 f"{self.outcome.names.tolist()[0]!r}; name them alike"
             )
         return replace(self, key=Key(rows, codes) if len(rows) else None)
+
+    def with_audit(self, audit: Audit | None) -> Task:
+        """The task with a probability sample whose rows are numbered as the user gave the target's."""
+        if audit is None:
+            return self
+        rows, weights = (np.asarray(part) for part in audit)
+        if rows.shape != weights.shape or not ((rows >= 0) & (rows < len(self.target_labels))).all():
+            raise InputError("audit must be what suggest(..., audit=True) returned for this target")
+        return replace(
+            self, audit=Audit(rows if self.order is None else np.argsort(self.order)[rows], weights)
+        )
 
     def arranged(self, values: Rows) -> Rows:
         """Values that follow the user's target rows, in the order of `target`."""
