@@ -1,0 +1,1 @@
+"""Parts that the default classifier, the default regressor and the checks share."""

@@ -1,0 +1,101 @@
+"""The parts that the default methods share."""
+
+import pickle
+from dataclasses import replace
+
+import lightgbm
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from domainbridge.methods.blocks.boosting import fit_trees
+from domainbridge.numerics.cells import LEAST_ROWS, cell_means, distinct_rows, group_into_cells
+from domainbridge.steps.robust import fit_robust_scaler
+from domainbridge.steps.trees import Trees
+
+
+def mixed_rows(count=900, seed=0):
+    """Two numbers and a category of 70 values, with gaps, and a number that depends on all three."""
+    rng = np.random.default_rng(seed)
+    rows = np.column_stack([rng.normal(size=(count, 2)), rng.integers(70, size=count)])
+    goal = rows[:, 0] * rows[:, 1] + 2 * (rows[:, 2] % 3)
+    return np.where(rng.random(rows.shape) < 0.05, np.nan, rows), goal
+
+
+def booster(n_classes=3):
+    rows, goal = mixed_rows()
+    settings = {"objective": "multiclass", "num_class": n_classes, "verbosity": -1, "num_threads": 1}
+    data = lightgbm.Dataset(rows, np.digitize(goal, [1, 3]), categorical_feature=[2])
+    return lightgbm.train(settings | {"min_data_per_group": 5}, data, 5)
+
+
+@pytest.mark.parametrize("n_classes", [3, 4])
+def test_trees_predict_as_lightgbm_does(n_classes):
+    model, rows = booster(n_classes), mixed_rows(seed=1)[0]
+    trees = Trees.of(model)
+    assert trees.fields["num_cat"].any()
+    assert_array_equal(trees(rows), model.predict(rows, raw_score=True))
+    assert_array_equal(pickle.loads(pickle.dumps(trees))(rows), trees(rows))
+
+
+def test_damaged_trees_are_refused_or_harmless():
+    trees, rows, rng, refused = Trees.of(booster()), mixed_rows(50)[0], np.random.default_rng(0), 0
+    for name, values in list(trees.fields.items()) * 12:
+        spoiled = values.copy()
+        spoiled[rng.integers(len(values))] = np.array(rng.choice([-(10**6), -1, 0, 1, 40, 10**6])).astype(
+            values.dtype
+        )
+        try:
+            scores = replace(trees, fields=trees.fields | {name: spoiled[int(rng.random() < 0.2) :]})(rows)
+            assert np.isfinite(scores).all()
+        except ValueError:
+            refused += 1
+    assert refused > 40
+
+
+@pytest.mark.parametrize("n_classes", [None, 2, 3])
+def test_fitted_trees_use_codes_and_gaps(n_classes):
+    (rows, goal), (new, truth) = mixed_rows(4000), mixed_rows(seed=1)
+    cuts = {2: [2], 3: [1, 3]}.get(n_classes)
+    labels = np.digitize(goal, cuts) if cuts else goal
+    scores = fit_trees(rows, labels, n_classes, categories=[2], held_out=np.arange(4000) % 5 == 0)(new)
+    if cuts:
+        assert np.mean(scores.argmax(axis=1) == np.digitize(truth, cuts)) > 0.85
+    else:
+        assert np.mean((scores[:, 0] - truth) ** 2) < 0.2 * truth.var()
+
+
+def test_trees_of_too_few_rows_give_the_mean():
+    assert_allclose(fit_trees(np.eye(4), np.arange(4.0))(np.eye(4)), 1.5)
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("width", [3, 200])
+def test_cells_hold_enough_distinct_rows_of_one_group(store, width):
+    rng = np.random.default_rng(0)
+    picks = np.r_[np.arange(400), rng.integers(20, size=600)]
+    groups = np.where(picks < 6, 7, picks % 2)
+    dense = (rng.normal(size=(400, width)) + 30 * rng.integers(2, size=(400, 1)))[picks]
+    assert_array_equal(distinct_rows(store(dense)), picks)
+    cells = group_into_cells(store(dense), groups)
+    assert_array_equal(cells < 0, groups == 7)
+    means = sparse.csr_array(cell_means(store(dense), cells)).toarray()
+    for cell, mean in enumerate(means):
+        members = np.unique(picks[cells == cell])
+        assert LEAST_ROWS <= len(members) < 2 * LEAST_ROWS
+        assert len(set(groups[members])) == 1
+        assert_allclose(mean, dense[members].mean(axis=0))
+    assert (dense[cells >= 0] - means[cells[cells >= 0]]).var() < 0.1 * dense.var()
+    assert group_into_cells(store(dense), most=8).max() < 8
+
+
+@pytest.mark.parametrize("wild", [-999, 1e30])
+def test_the_robust_scaler_shrugs_off_a_wild_cell(wild):
+    rng = np.random.default_rng(0)
+    clean = np.column_stack([rng.normal(37, 0.5, 600), rng.random(600) < 0.02, np.ones(600), [np.nan] * 600])
+    spoiled = np.vstack([clean, [wild, 0, 1, np.nan]])
+    expected = (clean[:, :2] - clean[:, :2].mean(axis=0)) / clean[:, :2].std(axis=0)
+    scaled = fit_robust_scaler(spoiled)(clean)
+    assert_allclose(scaled[:, :2], expected, rtol=0.05, atol=0.03)
+    assert not scaled[:, 2:].any()
