@@ -22,7 +22,11 @@ from tests.toys import Problem, blobs, word_counts
 
 TOY = blobs()
 #: Class name -> {scikit-learn check that it cannot meet: why}.
-UNMET_CHECKS = {}
+_WEIGHTS_AS_REPEATS = {
+    f"check_sample_weight_equivalence_on_{storage}_data": "only the weights' ratios count, and not in the scaling"
+    for storage in ("dense", "sparse")
+}
+UNMET_CHECKS = {"SourceOnly": _WEIGHTS_AS_REPEATS, "AutoAdapter": _WEIGHTS_AS_REPEATS}
 
 
 @pytest.fixture(scope="module", params=CATALOGUE, ids=lambda entry: entry.name)

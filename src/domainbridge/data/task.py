@@ -38,6 +38,8 @@ class Domain:
     labels: Array
     #: The user's table, once `rows` are numbers. A part of a domain has none.
     table: Any = None
+    #: A weight for each row of a source, if they differ. Only the methods that take `sample_weight` heed them.
+    weights: Array | None = None
 
     @property
     def known(self) -> Array:
@@ -53,9 +55,9 @@ class Domain:
 
     def take(self, indices: Array, *, gather: bool = False) -> Domain:
         """Some of the rows: where they are or, with `gather`, in main memory."""
-        return Domain(
-            self.id, (gather_rows if gather else take_rows)(self.rows, indices), self.labels[indices]
-        )
+        rows = (gather_rows if gather else take_rows)(self.rows, indices)
+        weights = None if self.weights is None else self.weights[indices]
+        return Domain(self.id, rows, self.labels[indices], weights=weights)
 
 
 class Key(NamedTuple):
@@ -110,9 +112,8 @@ class Task:
     @cached_property
     def sides(self) -> tuple[Domain, Domain]:
         """All sources as one domain, and all targets as another."""
-        return Domain(SOURCE, self.source, self.source_labels), Domain(
-            TARGET, self.target, self.target_labels
-        )
+        source = Domain(SOURCE, self.source, self.source_labels, weights=self.source_weights)
+        return source, Domain(TARGET, self.target, self.target_labels)
 
     @cached_property
     def source(self) -> Rows:
@@ -121,6 +122,14 @@ class Task:
     @cached_property
     def source_labels(self) -> Array:
         return np.concatenate([domain.labels for domain in self.sources])
+
+    @cached_property
+    def source_weights(self) -> Array | None:
+        if all(each.weights is None for each in self.sources):
+            return None
+        return np.concatenate(
+            [np.ones(len(each.labels)) if each.weights is None else each.weights for each in self.sources]
+        )
 
     @cached_property
     def target(self) -> Rows:

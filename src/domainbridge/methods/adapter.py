@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
@@ -195,14 +196,14 @@ class Adapter(BaseEstimator):
         key = self._fitted_domain(domain)
         return chain(self.features_[key], self.heads_[key] if head else IDENTITY)
 
+    def _predict_table(self, table: Any, domain: int | None, *, head: bool) -> Rows:
+        steps, intake = self.row_map(domain, head=head), self.intakes_[domain is None or domain < 0]
+        return map_rows(steps, intake.read(table, "X", type(self).__name__))
+
     def _apply(self, X: Any, sample_domain: Any, *, head: bool) -> Rows:
         check_is_fitted(self)
         table = as_table(X, "X")
-
-        def run(part: Any, asked: int | None) -> Rows:
-            steps, intake = self.row_map(asked, head=head), self.intakes_[asked is None or asked < 0]
-            return map_rows(steps, intake.read(part, "X", type(self).__name__))
-
+        run = partial(self._predict_table, head=head)
         if sample_domain is None:
             return run(table, None)
         return map_domains(run, table, as_domain_ids(sample_domain, count_rows(table)))

@@ -8,8 +8,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF
 
+from domainbridge import InputError, SourceOnly
 from domainbridge.methods.blocks.boosting import fit_trees
+from domainbridge.methods.blocks.gaussian_process import fit_process
 from domainbridge.numerics.cells import LEAST_ROWS, cell_means, distinct_rows, group_into_cells
 from domainbridge.steps.robust import fit_robust_scaler
 from domainbridge.steps.trees import Trees
@@ -99,3 +103,42 @@ def test_the_robust_scaler_shrugs_off_a_wild_cell(wild):
     scaled = fit_robust_scaler(spoiled)(clean)
     assert_allclose(scaled[:, :2], expected, rtol=0.05, atol=0.03)
     assert not scaled[:, 2:].any()
+
+
+def test_the_process_is_scikit_learns_averaged_by_evidence():
+    rng = np.random.default_rng(0)
+    rows, new = rng.normal(size=(2, 12, 2))
+    residuals = np.sin(rows) + 0.3 * rng.normal(size=(12, 2))
+    peers = [
+        GaussianProcessRegressor(variance * RBF(), alpha=noise, optimizer=None).fit(rows, residuals)
+        for variance in (0.3, 0.6)
+        for noise in (0.1, 0.2)
+    ]
+    beliefs = np.exp([peer.log_marginal_likelihood() for peer in peers])
+    expected = np.average([peer.predict(new) for peer in peers], axis=0, weights=beliefs)
+    found = fit_process([RBF()(rows)], residuals, [(0.3, 0.6)], (0.1, 0.2))
+    assert_allclose(RBF()(new, rows) @ found.duals[0], expected)
+    others = peers[0].fit(rows[1:], residuals[1:]).predict(rows[:1])[0]
+    assert_allclose(
+        fit_process([RBF()(rows)], residuals, [(0.3,)], (0.1,)).held_out[0], residuals[0] - others
+    )
+
+
+@pytest.mark.parametrize("method", [SourceOnly])
+def test_weights_silence_rows(method):
+    rng = np.random.default_rng(0)
+    X, is_wrong = rng.normal(size=(900, 4)), np.arange(900) % 3 > 0
+    y, ids = (X[:, 0] > 0) ^ is_wrong, np.repeat([1, 2, -1], 300)
+    weights = np.where(is_wrong, 0.01, 50)
+    assert method().fit(X, y, X_target=X, sample_weight=weights).score(X, X[:, 0] > 0) > 0.93
+    stacked = method().fit(X, np.where(ids > 0, y, np.nan), sample_domain=ids, sample_weight=weights)
+    assert stacked.score(X, X[:, 0] > 0) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [([1, 1], "each of 4 rows"), ([1, -1, 1, 1], "row 2"), ([1, 1, np.nan, 1], "row 3"), ([0] * 4, "zero")],
+)
+def test_wrong_weights_are_refused(weights, message):
+    with pytest.raises(InputError, match=message):
+        SourceOnly().fit(np.eye(4), [0, 0, 1, 1], sample_weight=weights)

@@ -6,10 +6,11 @@ from domainbridge.data.task import Task
 from domainbridge.encode.preprocessing import Needs
 from domainbridge.methods.adapter import Solution
 from domainbridge.methods.base import ClassifierAdapter
+from domainbridge.methods.blocks.weighted import WeightedAdapter
 from domainbridge.methods.heads import fit_head
 
 
-class SourceOnly(ClassifierAdapter):
+class SourceOnly(WeightedAdapter, ClassifierAdapter):
     """A plain classifier that learns nothing from the target's unlabelled rows.
 
     It is the figure that adaptation has to beat. Labelled target rows, if any, join the source's.
@@ -24,4 +25,4 @@ class SourceOnly(ClassifierAdapter):
     _needs = Needs(sees_target=False, takes_sparse=True)
 
     def _solve(self, task: Task) -> Solution:
-        return Solution(fit_head(self._classifier(task), task))
+        return Solution(fit_head(self._classifier(task), task, task.source_weights))
