@@ -94,17 +94,16 @@ def compare_task(
     scores: Sequence[str],
     n_jobs: int | None,
     progress: Callable[[str], None],
-    **known: Any,
 ) -> pd.DataFrame:
-    """As `compare`. Each method reads the tables in its own way, with what is `known` of their columns."""
+    """As `compare`. Each method reads the tables in its own way."""
     key, models = task.key, _models(methods, has_labels=bool(len(task.known)))
     extra = [name for name in dict.fromkeys(map(find_score, _listed(scores))) if name != ESTIMATE]
-    intake = Intake.of([each.rows for each in task.sources], [each.rows for each in task.targets], **known)
+    intake = Intake.of(task, task.sources, task.targets)
     read = read_task(task, intake, intake)
     opinion = SecondOpinion(Sample.of(read, column_reader(read)))
     lines: dict[str, dict[str, Any]] = {}
     progress(f"Fitting {len(models)} methods")
-    for run in _run_all(models, replace(task, key=None), extra, n_jobs, known):
+    for run in _run_all(models, replace(task, key=None), extra, n_jobs):
         lines[run.name] = _line(run, task, opinion, key)
         progress(f"Fitted {len(lines)} of {len(models)} methods")
     figures = [ESTIMATE, "estimate_low", "estimate_high", *extra, *(["accuracy"] if key else []), "seconds"]
@@ -137,10 +136,10 @@ def _models(methods: Any, *, has_labels: bool) -> dict[str, DomainAdapter]:
 
 
 def _run_all(
-    models: dict[str, DomainAdapter], task: Task, scores: list[str], n_jobs: int | None, known: dict[str, Any]
+    models: dict[str, DomainAdapter], task: Task, scores: list[str], n_jobs: int | None
 ) -> Iterator[_Run]:
     parallel = Parallel(n_jobs, batch_size=1, return_as="generator_unordered")
-    waiting = {name: delayed(_run)(name, model, task, scores, known) for name, model in models.items()}
+    waiting = {name: delayed(_run)(name, model, task, scores) for name, model in models.items()}
     # A worker that dies, say for want of memory, takes the pool with it. What is left then runs one at a time.
     with suppress(Exception):
         for run in parallel(list(waiting.values())):
@@ -158,24 +157,22 @@ def _described(error: Exception) -> str:
     return text if isinstance(error, InputError) else f"{type(error).__name__}: {text[:200]}"
 
 
-def _run(name: str, model: DomainAdapter, task: Task, scores: list[str], known: dict[str, Any]) -> _Run:
+def _run(name: str, model: DomainAdapter, task: Task, scores: list[str]) -> _Run:
     """Keep a method's warnings with its name. Catching them is not safe in a thread."""
     if threading.current_thread() is not threading.main_thread():
-        return _fit_and_score(name, model, task, scores, known)
+        return _fit_and_score(name, model, task, scores)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        run = _fit_and_score(name, model, task, scores, known)
+        run = _fit_and_score(name, model, task, scores)
     return replace(
         run, warning=next((str(each.message) for each in caught if each.category is UserWarning), None)
     )
 
 
-def _fit_and_score(
-    name: str, model: DomainAdapter, task: Task, scores: list[str], known: dict[str, Any]
-) -> _Run:
+def _fit_and_score(name: str, model: DomainAdapter, task: Task, scores: list[str]) -> _Run:
     started = time.perf_counter()
     try:
-        task = model.read(task, **known)
+        task = model.read(task)
         predicted = predict_target(task, refit(model, task))
     except Exception as error:
         return _Run(name, error=_described(error))

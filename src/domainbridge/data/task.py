@@ -90,6 +90,10 @@ class Task:
     order: Array | None = None
     #: The `Intake` that read the sources and the one that read the targets; none until the task is read.
     intakes: tuple[Any, ...] = ()
+    #: What the source's columns are and what the target's are, if a job has already typed them.
+    kinds: tuple[Any, Any] = (None, None)
+    #: What a job needs to read more files like the source.
+    layout: dict[str, Any] | None = None
     #: A fit drops it before any solver sees the task.
     key: Key | None = None
     #: The rows whose labels, trained on or in the key, speak for the whole target.

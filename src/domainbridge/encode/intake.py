@@ -59,7 +59,13 @@ class Intake:
     layout: dict[str, Any] | None = None
 
     @classmethod
-    def of(
+    def of(cls, task: Task, domains: Sequence[Domain], targets: Sequence[Domain] = ()) -> Intake:
+        """How to read tables like those of `domains`. The `targets` must have the same columns."""
+        own, others = ([each.rows for each in side] for side in (domains, targets))
+        return cls.of_tables(own, others, task.kinds[domains[0].id < 0], task.layout)
+
+    @classmethod
+    def of_tables(
         cls,
         sources: Sequence[Any],
         targets: Sequence[Any],

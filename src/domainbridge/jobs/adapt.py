@@ -118,7 +118,7 @@ def _placed(
     inputs = read_inputs(
         sources, target, options, own_columns=model.get_params().get("projections") == "separate"
     )
-    task = model.read(inputs.task, **inputs.known)
+    task = model.read(inputs.task)
     yield replace(inputs, task=on_device(task, move) if move else task)
 
 

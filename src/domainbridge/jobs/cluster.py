@@ -61,7 +61,7 @@ def read_lazy_inputs(sources: Sequence[File], target: File, options: TableOption
 
     pieces, samples = zip(*(_open(file, options) for file in (*sources, target)), strict=True)
     features = separate_features(list(samples), options)
-    intake = Intake.of(features.rows[:-1], features.rows[-1:], features.kinds, features.layout)
+    intake = Intake.of_tables(features.rows[:-1], features.rows[-1:], features.kinds, features.layout)
     plan = cast(ColumnPlan, intake.plan)
     if plan.text and plan.text.topics is None:
         raise InputError("A table of nothing but text stays sparse, on one machine. Leave out --scheduler.")

@@ -53,9 +53,7 @@ def compare_files(
     inputs = read_inputs(sources, target, options)
     most = len({*methods, BASELINE}) if methods else _MOST_WORKERS
     with _workers(n_jobs, scheduler, most) as workers:
-        table = compare_task(
-            inputs.task, methods or None, scores, workers, progress, **inputs.known
-        ).reset_index()
+        table = compare_task(inputs.task, methods or None, scores, workers, progress).reset_index()
     if table["seconds"].isna().all():
         raise InputError(f"Every method failed; {table['method'][0]} with: {table['error'][0]}")
     if output:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -48,8 +48,6 @@ class Inputs:
     left_out: dict[str, str]
     #: Sentences on how the files were read.
     notes: list[str]
-    #: What the files have told of their columns, for `Adapter.read`.
-    known: dict[str, Any]
 
 
 def check_files(
@@ -107,8 +105,9 @@ def gather_inputs(tables: list[Table], features: Features, options: TableOptions
     given = dict(enumerate(zip(sources, source_labels, strict=True), SOURCE))
     if key is not None and not pd.notna(key[~picked]).any():
         key = None
+    task = pose_task(given | {TARGET: (as_table(features.rows[-1], "X_target"), shown)}).with_key(key)
     return Inputs(
-        task=pose_task(given | {TARGET: (as_table(features.rows[-1], "X_target"), shown)}).with_key(key),
+        task=replace(task, kinds=(features.kinds, features.kinds), layout=features.layout),
         source_names=[table.name for table in tables[:-1]],
         target_name=tables[-1].name,
         picked=picked,
@@ -118,7 +117,6 @@ def gather_inputs(tables: list[Table], features: Features, options: TableOptions
         label=features.label,
         left_out=features.left_out,
         notes=notes,
-        known={"kinds": features.kinds, "layout": features.layout},
     )
 
 

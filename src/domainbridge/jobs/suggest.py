@@ -54,7 +54,7 @@ def suggest_files(
     label = "label" if inputs.label in inputs.ids else inputs.label
     _refuse_to_erase_labels(Path(output), label, inputs)
     progress(f"Fitting {type(model).__name__}")
-    model.fit_task(task := model.read(inputs.task, **inputs.known))
+    model.fit_task(task := model.read(inputs.task))
     progress("Choosing rows")
     chosen, carried = suggest_rows(task, model, rows), np.flatnonzero(inputs.picked)
     listed = np.concatenate([chosen, carried])

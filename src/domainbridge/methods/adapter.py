@@ -128,16 +128,15 @@ class Adapter(BaseEstimator):
         self.heads_ = dict(task.per_domain(solution.head))
         return self
 
-    def read(self, task: Task, **known: Any) -> Task:
-        """The task with its rows as numbers, unless they are. `known` is what `Intake.of` need not find out."""
+    def read(self, task: Task) -> Task:
+        """The task with its rows as numbers, unless they are."""
         if task.intakes:
             return task
-        sources, targets = ([each.rows for each in side] for side in (task.sources, task.targets))
-        return read_task(task, *self._fit_intakes(sources, targets, **known), type(self).__name__)
+        return read_task(task, *self._fit_intakes(task), type(self).__name__)
 
-    def _fit_intakes(self, sources: list[Any], targets: list[Any], **known: Any) -> tuple[Intake, Intake]:
+    def _fit_intakes(self, task: Task) -> tuple[Intake, Intake]:
         """How to read source tables and target tables."""
-        intake = Intake.of(sources, targets if self._needs.sees_target else [], **known)
+        intake = Intake.of(task, task.sources, task.targets if self._needs.sees_target else ())
         return intake, intake
 
     def _check_parameters(self) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from domainbridge.data.task import Task
 from domainbridge.encode.intake import Intake
@@ -97,10 +97,10 @@ class RLCSL(RepresentationAdapter):
     def W_(self) -> Array:
         return self.Q_ @ self.P_
 
-    def _fit_intakes(self, sources: list[Any], targets: list[Any], **known: Any) -> tuple[Intake, Intake]:
-        if self.projections == "shared" or not targets:
-            return super()._fit_intakes(sources, targets, **known)
-        return Intake.of(sources, [], **known), Intake.of(targets, [], **known)
+    def _fit_intakes(self, task: Task) -> tuple[Intake, Intake]:
+        if self.projections == "shared" or not task.targets:
+            return super()._fit_intakes(task)
+        return Intake.of(task, task.sources), Intake.of(task, task.targets)
 
     def _prepare(self, task: Task) -> Mapping[int, RowMap]:
         if self.projections == "shared":
