@@ -7,6 +7,8 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
+from pathlib import Path
 from typing import NoReturn
 
 from domainbridge.errors import InputError
@@ -70,4 +72,13 @@ def _run(arguments: list[str]) -> None:
     )
     for place, name in enumerate(COMMANDS):
         app.command(getattr(import_module(f"{__name__}.{name}"), name), sort_key=place)
-    app(arguments, print_error=False, exit_on_error=False)
+    with _summary_apart(arguments):
+        app(arguments, print_error=False, exit_on_error=False)
+
+
+def _summary_apart(arguments: list[str]) -> AbstractContextManager[object]:
+    """Print on standard error if an output file is standard output, where a summary would spoil it."""
+    from domainbridge.store.atomic import named_descriptor
+
+    taken = any(named_descriptor(Path(word.rpartition("=")[2])) == 1 for word in arguments)
+    return redirect_stdout(sys.stderr) if taken else nullcontext()

@@ -12,9 +12,7 @@ if TYPE_CHECKING:
 
 
 def adapt(
-    files: options.Files,
-    /,
-    *,
+    *files: options.Files,
     output: options.Output,
     method: str = "auto",
     settings: options.Settings = (),

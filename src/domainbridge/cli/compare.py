@@ -23,9 +23,7 @@ _ALWAYS_SHOWN = (
 
 
 def compare(
-    files: options.Files,
-    /,
-    *,
+    *files: options.Files,
     methods: Annotated[tuple[str, ...], Parameter(name=["--methods", "--method"])] = (),
     scores: tuple[str, ...] = (),
     jobs: int | None = None,

@@ -16,8 +16,9 @@ _READING = Group("Reading the tables", sort_key=10)
 
 Tables = Annotated[TableOptions, Parameter(name="*", group=_READING)]
 OneTable = Annotated[FileOptions, Parameter(name="*", group=_READING)]
+#: For ``*files``: unlike a list, that lets an option stand between two files.
 Files = Annotated[
-    list[str],
+    str,
     Parameter(
         help="One or more labelled sources, then the target. FILE:SHEET or FILE:X,y picks part of a file."
     ),
@@ -35,7 +36,7 @@ _CONSTANTS = {"none": None, "null": None, "true": True, "false": False}
 
 def split_files(files: Sequence[str]) -> tuple[list[str], str]:
     """Return the sources and the target."""
-    return list(files[:-1]), files[-1]
+    return list(files[:-1]), files[-1] if files else ""
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, Any]:

@@ -6,9 +6,7 @@ _MOST_CLASSES = 20
 
 
 def suggest(
-    files: options.Files,
-    /,
-    *,
+    *files: options.Files,
     output: options.Output,
     rows: int = 20,
     method: str = "auto",

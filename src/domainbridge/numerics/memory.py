@@ -1,5 +1,8 @@
 """Refusing an allocation that would otherwise end with the system killing the process."""
 
+import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from domainbridge.errors import InputError
@@ -7,31 +10,42 @@ from domainbridge.errors import InputError
 # Below this, asking the system costs more than it could save.
 _SMALL = 2**26
 _CGROUP = Path("/sys/fs/cgroup")
-#: In each version of Linux's control groups: the folder, the limit, the use, and the cache that can be dropped.
-_CGROUP_NAMES = (
-    (".", "memory.max", "memory.current", ("inactive_file", "active_file")),
-    (
-        "memory",
+_MEMBERSHIP = Path("/proc/self/cgroup")
+#: By controller, which is "" in version 2 of Linux's control groups: the limit, the use, and the cache in that use.
+_CGROUP_NAMES = {
+    "": ("memory.max", "memory.current", ("inactive_file", "active_file")),
+    "memory": (
         "memory.limit_in_bytes",
         "memory.usage_in_bytes",
         ("total_inactive_file", "total_active_file"),
     ),
-)
+}
 
 
 def free_memory() -> int:
-    """The bytes that the machine has free or, if that is less, the container. psutil sees only the machine."""
+    """The bytes that the machine has free or, if that is less, the container, service or batch job."""
     import psutil
 
-    free = psutil.virtual_memory().available
-    for folder, limit, use, cache in _CGROUP_NAMES:
-        files = [_CGROUP / folder / name for name in (limit, use, "memory.stat")]
-        if all(file.is_file() for file in files):
-            most, used, lines = (file.read_text().strip() for file in files)
-            stats = dict(map(str.split, lines.splitlines()))
-            if most != "max":
-                free = min(free, int(most) - int(used) + sum(int(stats.get(name, 0)) for name in cache))
-    return free
+    free = [psutil.virtual_memory().available, *_left_in_control_groups()]
+    if (granted := os.environ.get("SLURM_MEM_PER_NODE", "")).isdecimal() and int(granted):
+        # Some clusters enforce --mem by watching the job, with no control group.
+        free.append(int(granted) * 2**20 - psutil.Process().memory_info().rss)
+    return max(0, min(free))
+
+
+def _left_in_control_groups() -> Iterator[int]:
+    """Yield what each limit leaves. SLURM and systemd set theirs on the process's group or on one above it."""
+    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
+        _, controller, group = line.split(":", 2)
+        if controller not in _CGROUP_NAMES:
+            continue
+        limit, use, cache = _CGROUP_NAMES[controller]
+        own = Path(group.lstrip("/"))
+        for folder in (_CGROUP / controller / each for each in (own, *own.parents)):
+            with suppress(OSError, ValueError):  # A container sees only its own level, and no limit is "max".
+                most, used = (int((folder / name).read_text()) for name in (limit, use))
+                stats = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                yield most - used + sum(int(stats.get(name, 0)) for name in cache)
 
 
 def require_memory(size: float, purpose: str) -> None:

@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numba import njit
 
 from domainbridge.numerics.arrays import Array
 
-_compiled = njit(cache=True, fastmath=True, nogil=True)
+
+def _compiled(function: Callable[..., Any]) -> Any:
+    try:
+        return njit(function, cache=True, fastmath=True, nogil=True)
+    except RuntimeError:  # No folder is writable, as in a read-only container: compile in each process.
+        return njit(function, fastmath=True, nogil=True)
 
 
 @_compiled
