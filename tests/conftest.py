@@ -4,6 +4,8 @@ from unittest import mock
 
 import pytest
 
+from tests.pictures import write_tiny_model
+
 SHARED_DATA = Path(
     os.environ.get("DOMAINBRIDGE_DATA_SETS", Path(__file__).resolve().parents[2] / "shared" / "data")
 )
@@ -22,3 +24,20 @@ def own_environment():
     """Starting a Dask cluster sets thread limits in this process's environment, which later children would inherit."""
     with mock.patch.dict(os.environ):
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_feature_cache(tmp_path_factory):
+    """No test reads or writes the user's cache of features."""
+    with mock.patch.dict(os.environ, DOMAINBRIDGE_CACHE=str(tmp_path_factory.mktemp("features"))):
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny_image_model(tmp_path_factory):
+    return write_tiny_model(tmp_path_factory.mktemp("image-model"), "images")
+
+
+@pytest.fixture(scope="session")
+def tiny_text_model(tmp_path_factory):
+    return write_tiny_model(tmp_path_factory.mktemp("text-model"), "texts")

@@ -8,7 +8,22 @@ from domainbridge.encode.pretrained.checkpoint import Checkpoint
 from domainbridge.errors import InputError
 
 SHAPES = ("circle", "square", "triangle")
-WORDS = "the parcel is late invoice wrong cannot log in my refund password courier payment".split()
+WORDS = [
+    "the",
+    "parcel",
+    "is",
+    "late",
+    "invoice",
+    "wrong",
+    "cannot",
+    "log",
+    "in",
+    "my",
+    "refund",
+    "password",
+    "courier",
+    "payment",
+]
 
 
 def drawing(shape, seed=0, *, outline=False):

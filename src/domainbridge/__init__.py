@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from domainbridge.assess.scorer import TargetScorer as TargetScorer
     from domainbridge.assess.splitter import DomainKFold as DomainKFold
     from domainbridge.assess.suggestion import suggest as suggest
+    from domainbridge.encode.pretrained.estimators import ImageEncoder as ImageEncoder
+    from domainbridge.encode.pretrained.estimators import TextEncoder as TextEncoder
     from domainbridge.report.page import write_report as write_report
     from domainbridge.store.model_file import load as load
     from domainbridge.store.model_file import save as save
@@ -23,6 +25,8 @@ _HOMES = {
     "compare": "assess.comparison",
     "TargetScorer": "assess.scorer",
     "DomainKFold": "assess.splitter",
+    "ImageEncoder": "encode.pretrained.estimators",
+    "TextEncoder": "encode.pretrained.estimators",
     "write_report": "report.page",
     "load": "store.model_file",
     "save": "store.model_file",

@@ -11,7 +11,12 @@ from sklearn.compose import make_column_transformer
 
 from domainbridge import ImageEncoder, InputError, TextEncoder
 from domainbridge.encode.pretrained import context, embedding
-from domainbridge.encode.pretrained.defaults import ENGLISH_MODEL, IMAGE_MODEL, MULTILINGUAL_MODEL, text_model_for
+from domainbridge.encode.pretrained.defaults import (
+    ENGLISH_MODEL,
+    IMAGE_MODEL,
+    MULTILINGUAL_MODEL,
+    text_model_for,
+)
 from tests.pictures import SHAPES, WORDS, drawing, real_model, write_drawings, write_tiny_model
 
 transformers = pytest.importorskip("transformers", reason="needs the encoders extra")
@@ -150,7 +155,9 @@ def test_it_is_a_scikit_learn_transformer(tiny_text_model):
     table = pd.DataFrame({"note": ["my refund", None, ""], "age": [1, 2, 3]})
     encoder = clone(TextEncoder(tiny_text_model))
     for column in ("note", ["note"]):
-        result = make_column_transformer((encoder, column)).set_output(transform="pandas").fit_transform(table)
+        result = (
+            make_column_transformer((encoder, column)).set_output(transform="pandas").fit_transform(table)
+        )
         assert result.shape == (3, 32)
         assert result.iloc[1].tolist() == result.iloc[2].tolist() != result.iloc[0].tolist()
     assert encoder.transform([]).shape == (0, 32)

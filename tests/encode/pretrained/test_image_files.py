@@ -76,7 +76,12 @@ def test_each_fault_has_its_reason(tmp_path):
     cut.write_bytes(cut.read_bytes()[:-200])
     UPRIGHT.save(postscript := tmp_path / "postscript.jpg", "EPS")
     (tmp_path / "empty.png").touch()
-    reasons = {cut: "is damaged", postscript: "is not a JPEG", "empty.png": "is empty", "x" * 999: "not exist"}
+    reasons = {
+        cut: "is damaged",
+        postscript: "is not a JPEG",
+        "empty.png": "is empty",
+        "x" * 999: "not exist",
+    }
     for name, reason in reasons.items():
         with pytest.raises(UnreadableImage, match=reason):
             check_file(tmp_path / name)

@@ -69,7 +69,9 @@ class _Encoder(TransformerMixin, BaseEstimator):
         if not hasattr(self, "checkpoint_"):
             self.fit(items)
         if not items:  # Only a row tells the width.
-            return Embedding(self._embed(["" if self._kind == TEXTS else Image.new("L", (8, 8))]).rows[:0], {})
+            return Embedding(
+                self._embed(["" if self._kind == TEXTS else Image.new("L", (8, 8))]).rows[:0], {}
+            )
         with context.encoding(device=self.device):
             return embed(self._kind, self.checkpoint_, items, exact=self.precision == "float32")
 
