@@ -1,0 +1,103 @@
+"""The digest that a fit leaves in its model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from domainbridge.data.outcome import is_known
+from domainbridge.data.task import Domain, Task
+from domainbridge.digest.blocks import Blocks
+from domainbridge.digest.condensed import Condensed
+from domainbridge.digest.privacy import summarised_rows
+from domainbridge.digest.profile import Profile, sample_size
+from domainbridge.encode.statistics import is_wide_and_empty
+from domainbridge.numerics.arrays import Array, Rows
+from domainbridge.numerics.cells import LEAST_ROWS
+from domainbridge.numerics.chunks import WIDE, map_rows
+from domainbridge.numerics.maps import RowMap
+from domainbridge.numerics.saveable import saveable
+from domainbridge.numerics.selection import first_rows, sample_indices, sample_rows
+
+#: The rows that are condensed: of all sources together, at least of each, and of a target.
+_SOURCE_ROWS, _FEWEST_ROWS, BATCH_ROWS = 20_000, 256, 2_000
+_MOST_ENTRIES = 2**22
+
+
+@saveable("batch", "cells", "n_labels")
+class Batch:
+    """A target that the model was fitted on, labelled by the model wherever the user did not."""
+
+    cells: Condensed
+    #: How many labels the user gave.
+    n_labels: int
+
+
+@saveable("digest", "profiles", "sources", "batches")
+class Digest:
+    #: By target, for each that has ten rows. After a fit without a target, the source stands in.
+    profiles: dict[int, Profile]
+    #: By source. Only the default methods keep these and the batches.
+    sources: dict[int, Condensed]
+    #: The oldest first.
+    batches: tuple[Batch, ...]
+
+    @classmethod
+    def of(cls, task: Task, row_map: Callable[[int], RowMap], *, with_cells: bool) -> Digest:
+        """`task` is read, and `row_map` gives the fitted model for a domain."""
+        profiles = {
+            each.id: profile_of(task, each, row_map(each.id))
+            for each in task.targets
+            if len(each.labels) >= LEAST_ROWS
+        }
+        if not with_cells:
+            return cls(profiles, {}, ())
+        most = max(_SOURCE_ROWS // len(task.sources), _FEWEST_ROWS)
+        sources = {each.id: _condensed_source(task, each, most) for each in task.sources}
+        # Several targets are places side by side, and none of them is the batch before the next.
+        only = task.targets[0] if task.has_target and len(task.targets) == 1 else None
+        batch = only and batch_of(task, only, row_map(only.id))
+        return cls(
+            profiles, {key: cells for key, cells in sources.items() if cells}, (batch,) if batch else ()
+        )
+
+
+def profile_of(task: Task, target: Domain, model: RowMap) -> Profile:
+    rows = sample_rows(target.rows, min(sample_size(target.rows), BATCH_ROWS))
+    rows = rows[summarised_rows(rows, np.zeros(rows.shape[0]))]
+    return Profile.of(rows, map_rows(model, rows), len(target.labels), Blocks(task.intakes[-1]))
+
+
+def batch_of(task: Task, target: Domain, model: RowMap) -> Batch | None:
+    sample = target.take(sample_indices(len(target.labels), _bounded(target.rows, BATCH_ROWS)), gather=True)
+    labels = np.where(is_known(sample.labels), sample.labels, _guesses(map_rows(model, sample.rows), task))
+    cells = Condensed.of(sample.rows, labels, Blocks(task.intakes[-1]), task.n_classes)
+    return cells and Batch(cells, len(target.known))
+
+
+def _guesses(outputs: Array, task: Task) -> Array:
+    """Labels drawn from the predictions. The likeliest class would lose rare ones and all doubt."""
+    if not task.n_classes:
+        return outputs[:, 0]
+    chances = np.random.default_rng(0).random((len(outputs), 1))
+    return (outputs.cumsum(axis=1)[:, :-1] < chances).sum(axis=1)
+
+
+def _bounded(rows: Rows, most: int) -> int:
+    if rows.shape[1] > WIDE and is_wide_and_empty([first_rows(rows)]):
+        return most
+    return min(most, max(_MOST_ENTRIES // rows.shape[1], _FEWEST_ROWS))
+
+
+def _condensed_source(task: Task, source: Domain, most: int) -> Condensed | None:
+    most = _bounded(source.rows, most)
+    if source.weights is None:
+        chosen = source.draw(most)
+    else:  # A systematic sample, in which a row comes as often as its weight says.
+        count, ends = min(most, np.count_nonzero(source.weights)), source.weights.cumsum()
+        chosen = np.searchsorted(ends, (np.arange(count) + 0.5) * ends[-1] / max(count, 1))
+    if len(chosen) < LEAST_ROWS:
+        return None
+    sample = source.take(chosen, gather=True)
+    return Condensed.of(sample.rows, sample.labels, Blocks(task.intakes[0]), task.n_classes)
