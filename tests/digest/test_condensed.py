@@ -5,6 +5,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
+from domainbridge.data.task import Domain
 from domainbridge.digest.blocks import Blocks
 from domainbridge.digest.condensed import Condensed
 from domainbridge.encode.intake import Intake
@@ -14,7 +15,12 @@ from tests.toys import blobs, word_counts
 
 def condense(rows, labels):
     n_classes = 0 if labels.dtype.kind == "f" else labels.max() + 1
-    return Condensed.of(rows, labels, Blocks(Intake(rows.shape[1])), n_classes)
+    return Condensed.of(Domain(1, rows, labels), Blocks(Intake(rows.shape[1])), n_classes)
+
+
+def draw(cells):
+    drawn = cells.draw()
+    return drawn.rows, drawn.labels
 
 
 def test_stand_ins_keep_a_tables_marginals_gaps_and_categories():
@@ -29,7 +35,7 @@ def test_stand_ins_keep_a_tables_marginals_gaps_and_categories():
     )
     intake = Intake.of_tables([frame], [])
     rows = intake.read(frame, "", "")
-    drawn, drawn_labels = Condensed.of(rows, labels, Blocks(intake), 2).draw()
+    drawn, drawn_labels = draw(Condensed.of(Domain(1, rows, labels), Blocks(intake), 2))
     assert drawn_labels.mean() == pytest.approx(labels.mean(), abs=0.005)
     assert np.isnan(drawn[:, 0]).mean() == pytest.approx(0.25, abs=0.03)
     assert (drawn[:, 1] == 0).mean() == pytest.approx(0.7, abs=0.05)
@@ -42,14 +48,17 @@ def test_stand_ins_keep_a_tables_marginals_gaps_and_categories():
 def test_stand_ins_keep_a_linear_relation_among_collinear_columns():
     rng = np.random.default_rng(0)
     factors = rng.normal(size=(200, 5)) * [1, 0.3, 0.1, 0.03, 0.01]
-    rows, labels = factors @ rng.normal(size=(5, 300)) + 1e-4 * rng.normal(size=(200, 300)), 100 * factors[:, 4]
-    drawn = condense(rows[:120], labels[:120]).draw()
+    rows, labels = (
+        factors @ rng.normal(size=(5, 300)) + 1e-4 * rng.normal(size=(200, 300)),
+        100 * factors[:, 4],
+    )
+    drawn = draw(condense(rows[:120], labels[:120]))
     assert LinearRegression().fit(*drawn).score(rows[120:], labels[120:]) > 0.95
 
 
 def test_stand_ins_for_words_teach_the_classes():
     toy = word_counts(rows=150)
-    drawn, labels = condense(sparse.csr_array(toy.X_source), toy.y_source).draw()
+    drawn, labels = draw(condense(sparse.csr_array(toy.X_source), toy.y_source))
     assert sparse.issparse(drawn)
     assert LogisticRegression().fit(drawn, labels).score(toy.X_target, toy.y_target) > 0.95
 
@@ -70,7 +79,7 @@ def test_no_row_can_be_read_from_the_cells(trouble):
     assert cells.sizes.min() >= 10
     (writer := Encoder()).encode(cells)
     assert not any(np.isin(array, rows[0]).any() for array in writer.arrays.values())
-    kept = np.vstack([cells.numbers.means, cells.numbers.axes, np.nan_to_num(cells.draw()[0])])
+    kept = np.vstack([cells.numbers.means, cells.numbers.axes, np.nan_to_num(cells.draw().rows)])
     assert np.nanmax(np.abs(1 - cdist(kept, np.nan_to_num(rows), "correlation"))) < 0.9
 
 
@@ -78,7 +87,7 @@ def test_two_digests_that_differ_by_a_row_do_not_give_it_away():
     rows, labels = np.random.default_rng(0).normal(size=(101, 300)), np.arange(101) % 2
 
     def total(rows, labels):
-        drawn, drawn_labels = condense(rows, labels).draw()
+        drawn, drawn_labels = draw(condense(rows, labels))
         return drawn[drawn_labels == 0].sum(axis=0)
 
     relabelled = np.r_[labels[:100], 1]
@@ -89,6 +98,6 @@ def test_two_digests_that_differ_by_a_row_do_not_give_it_away():
 def test_rare_classes_keep_their_counts_and_too_few_rows_give_no_cells():
     toy = blobs(rows=200, classes=2)
     toy.y_source[:6] = 2
-    assert (condense(toy.X_source, toy.y_source).draw()[1] == 2).sum() >= 4
+    assert (condense(toy.X_source, toy.y_source).draw().labels == 2).sum() >= 4
     assert condense(toy.X_source[:9], toy.y_source[:9]) is None
     assert condense(np.repeat(toy.X_source[:4], 30, axis=0), np.repeat(toy.y_source[:4], 30)) is None

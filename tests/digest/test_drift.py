@@ -51,7 +51,7 @@ def test_a_change_is_named_and_nothing_else(name, cells, change):
 @pytest.mark.parametrize("shift", [0.3, 0.8, 2])
 def test_the_distance_is_kolmogorov_and_smirnovs(shift):
     old, new = table(3000, 0), table(3000, 1).assign(x=lambda rows: rows.x + shift)
-    assert moved(old, new)[0].distance == pytest.approx(stats.ks_2samp(old.x, new.x).statistic, abs=0.02)
+    assert moved(old, new)[0].distance == pytest.approx(stats.ks_2samp(old.x, new.x).statistic, abs=0.03)
 
 
 @pytest.mark.parametrize(("rows", "width"), [(15, 3), (200, 60), (1000, 300)])

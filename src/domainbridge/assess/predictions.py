@@ -64,7 +64,9 @@ def refit(model: DomainAdapter, task: Task) -> DomainAdapter:
         for side in (task.sources, task.targets)
     )
     outcome = Classes(task.outcome.names[kept])
-    return clone(model).fit_task(replace(task, sources=sources, targets=targets, outcome=outcome))
+    return clone(model).fit_task(
+        replace(task, sources=sources, targets=targets, outcome=outcome), digest=False
+    )
 
 
 def ids_of(task: Task, side: Domain) -> Array:

@@ -8,13 +8,13 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from domainbridge.data.task import SOURCE, Domain
 from domainbridge.digest.blocks import Blocks
 from domainbridge.digest.cell_counts import CellWords, count_codes, deal_codes
 from domainbridge.digest.cell_numbers import CellNumbers
 from domainbridge.digest.marginals import Marginals
-from domainbridge.digest.privacy import summarised_rows
+from domainbridge.digest.privacy import originals, summarised_rows
 from domainbridge.encode.statistics import filled_counts, inverse_document_frequency, is_wide_and_empty
 from domainbridge.numerics.arrays import Array, Rows, to_numpy, unit_rows
 from domainbridge.numerics.cells import LEAST_ROWS, distinct_rows, group_into_cells
@@ -30,12 +30,14 @@ _GROUPING_AXES, _CATEGORY_AXES = 32, 6
 _RANGES = 8
 
 
-@saveable("condensed", "sizes", "numbers", "words", "first_category", "categories", "classes")
+@saveable("condensed", "sizes", "weights", "numbers", "words", "first_category", "categories", "classes")
 class Condensed:
     """A domain's rows, as read, and their labels."""
 
     #: The number of rows in each cell.
     sizes: Array
+    #: The mean weight of a cell's rows, in which a row's copies count.
+    weights: Array
     #: The numeric columns and then, if it is a quantity, the label.
     numbers: CellNumbers | None
     words: CellWords | None
@@ -46,12 +48,13 @@ class Condensed:
     classes: Any
 
     @classmethod
-    def of(cls, rows: Rows, labels: Array, blocks: Blocks, n_classes: int) -> Condensed | None:
-        """`rows` are a bounded sample in main memory. None if fewer than ten of them differ."""
-        if len(labels) < LEAST_ROWS:
+    def of(cls, sample: Domain, blocks: Blocks, n_classes: int) -> Condensed | None:
+        """`sample` is bounded, labelled and in main memory. None if fewer than ten of its rows differ."""
+        weights = np.bincount(originals(sample.rows), sample.weights, len(sample.labels))
+        if len(kept := np.flatnonzero(weights)) < LEAST_ROWS:
             return None
-        kept = summarised_rows(rows, labels)
-        rows, labels, categories = rows[kept], labels[kept], blocks.categories
+        kept = kept[summarised_rows(sample.rows[kept], sample.labels[kept])]
+        rows, labels, categories = sample.rows[kept], sample.labels[kept], blocks.categories
         if not categories and is_wide_and_empty([rows]):
             words, dense = SparseColumns(np.arange(rows.shape[1]))(rows), np.empty((len(labels), 0))
             words.eliminate_zeros()
@@ -68,20 +71,16 @@ class Condensed:
         )
         if cells is None:
             return None
-        kept = _without_dominant_copies(points, cells)
-        cells = cells[kept]
         return cls(
             np.bincount(cells),
-            CellNumbers.of(marginals, normal[kept], cells, last_is_label=not n_classes)
-            if dense.size
-            else None,
-            None if words is None else CellWords.of(words[kept], cells),
+            np.bincount(cells, weights[kept]) / np.bincount(cells) / weights[kept].mean(),
+            CellNumbers.of(marginals, normal, cells, last_is_label=not n_classes) if dense.size else None,
+            None if words is None else CellWords.of(words, cells),
             blocks.n_numbers,
             tuple(
-                count_codes(each[kept], cells, n + 1)
-                for each, n in zip(codes, categories.values(), strict=True)
+                count_codes(each, cells, n + 1) for each, n in zip(codes, categories.values(), strict=True)
             ),
-            count_codes(labels[kept], cells, n_classes) if n_classes else None,
+            count_codes(labels, cells, n_classes) if n_classes else None,
         )
 
     @property
@@ -89,9 +88,14 @@ class Condensed:
         """The cell of each row that `draw` gives."""
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
-    def draw(self, seed: int = 0) -> tuple[Rows, Array]:
-        """As many stand-in rows as were condensed, and their labels."""
-        rng, cells = np.random.default_rng(seed), self.cells
+    def draw(self, key: int = SOURCE) -> Domain:
+        """As many labelled stand-in rows as were condensed, as the domain `key`."""
+        rows, labels = self._rows(self.cells, np.random.default_rng(0))
+        return Domain(
+            key, rows, labels, weights=self.weights[self.cells] if np.ptp(self.weights) > 1e-9 else None
+        )
+
+    def _rows(self, cells: Array, rng: np.random.Generator) -> tuple[Rows, Array]:
         rows = self.numbers.draw(cells, rng) if self.numbers else np.empty((len(cells), 0), np.float32)
         if self.classes is None:
             rows, labels = rows[:, :-1], rows[:, -1].astype(np.float64)
@@ -142,12 +146,3 @@ def _cells(points: Array, groups: Array, most: int) -> Array | None:
         groups = np.where(is_rare, pool, groups)
     cells = group_into_cells(points, groups, most=max(most, 1))
     return cells if cells.min() >= 0 else None
-
-
-def _without_dominant_copies(points: Array, cells: Array) -> Array:
-    """The numbers of all rows, but for the copies by which one row would outnumber the rest of its cell."""
-    same = distinct_rows(np.c_[points, cells])
-    copies, order = np.bincount(same), np.argsort(same, kind="stable")
-    rank = np.empty_like(same)
-    rank[order] = np.arange(len(same)) - (copies.cumsum() - copies)[same[order]]
-    return np.flatnonzero(rank < np.bincount(cells)[cells] - copies[same])

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from domainbridge.digest.blocks import Blocks
+from domainbridge.digest.privacy import originals
 from domainbridge.digest.quantiles import group_quantiles
 from domainbridge.encode.statistics import filled_counts, is_wide_and_empty
 from domainbridge.numerics.arrays import Array, Rows, to_numpy
@@ -80,7 +81,8 @@ class Bins:
             commonest = np.argsort(-counts, kind="stable")[:_MOST_VALUES]
             values[place] = commonest[counts[commonest] >= LEAST_ROWS]
         places = np.delete(np.arange(rows.shape[1]), list(values))
-        some = _columns(to_numpy(sample_rows(rows, _ROWS_FOR_CUTS)), places)
+        some = to_numpy(sample_rows(rows, _ROWS_FOR_CUTS))
+        some = _columns(some[np.unique(originals(some))], places)
         cuts = group_quantiles(some, _LEVELS if len(places) <= _MANY_COLUMNS else _FEW_LEVELS)
         # A column that is mostly at its highest value needs a cut below that, to be seen to fall.
         cuts[-1] = np.where(cuts[-1] == cuts[-2], np.nextafter(cuts[-1], -np.inf), cuts[-1])

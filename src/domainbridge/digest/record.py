@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -72,7 +73,7 @@ def profile_of(task: Task, target: Domain, model: RowMap) -> Profile:
 def batch_of(task: Task, target: Domain, model: RowMap) -> Batch | None:
     sample = target.take(sample_indices(len(target.labels), _bounded(target.rows, BATCH_ROWS)), gather=True)
     labels = np.where(is_known(sample.labels), sample.labels, _guesses(map_rows(model, sample.rows), task))
-    cells = Condensed.of(sample.rows, labels, Blocks(task.intakes[-1]), task.n_classes)
+    cells = Condensed.of(replace(sample, labels=labels), Blocks(task.intakes[-1]), task.n_classes)
     return cells and Batch(cells, len(target.known))
 
 
@@ -91,13 +92,5 @@ def _bounded(rows: Rows, most: int) -> int:
 
 
 def _condensed_source(task: Task, source: Domain, most: int) -> Condensed | None:
-    most = _bounded(source.rows, most)
-    if source.weights is None:
-        chosen = source.draw(most)
-    else:  # A systematic sample, in which a row comes as often as its weight says.
-        count, ends = min(most, np.count_nonzero(source.weights)), source.weights.cumsum()
-        chosen = np.searchsorted(ends, (np.arange(count) + 0.5) * ends[-1] / max(count, 1))
-    if len(chosen) < LEAST_ROWS:
-        return None
-    sample = source.take(chosen, gather=True)
-    return Condensed.of(sample.rows, sample.labels, Blocks(task.intakes[0]), task.n_classes)
+    sample = source.take(source.draw(_bounded(source.rows, most)), gather=True)
+    return Condensed.of(sample, Blocks(task.intakes[0]), task.n_classes)

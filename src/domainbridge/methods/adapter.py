@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from domainbridge.data.arguments import as_domain_ids, map_domains, task_from_arguments
 from domainbridge.data.tables import as_table, count_rows
 from domainbridge.data.task import TARGET, Task
+from domainbridge.digest.record import Digest
 from domainbridge.encode.intake import Intake, read_task
 from domainbridge.encode.plan import ColumnPlan
 from domainbridge.encode.preprocessing import Needs, fit_preparation
@@ -64,6 +65,8 @@ class Adapter(BaseEstimator):
     feature_names_in_ : ndarray of str, after a fit on DataFrames
     columns_ : ColumnPlan or None
         How the columns of DataFrames are read, and which are left out.
+    digest_ : Digest or None
+        Summaries of the data, of at least ten rows each, for `domainbridge.check`. None in a file of format 1.
     """
 
     _: KW_ONLY
@@ -77,6 +80,8 @@ class Adapter(BaseEstimator):
     _rules: ClassVar[Mapping[str, Rule]] = {}
     #: Fitted attributes that a model file keeps, beyond those that prediction needs.
     _saved: ClassVar[tuple[str, ...]] = ()
+    #: Whether the digest holds the cells from which the model can be fitted again.
+    _keeps_cells: ClassVar = False
 
     __metadata_request__fit: ClassVar = {"sample_domain": True}
     __metadata_request__predict: ClassVar = {"sample_domain": True, "allow_source": True}
@@ -107,14 +112,17 @@ class Adapter(BaseEstimator):
         )
 
     @one_thread_pool()
-    def fit_task(self, task: Task) -> Self:
-        """As `fit`, for domains and labels that are already sorted out. The task's answer key is dropped."""
+    def fit_task(self, task: Task, *, digest: bool = True) -> Self:
+        """As `fit`, for domains and labels that are already sorted out. The task's answer key is dropped.
+
+        A model that is only compared and thrown away needs no `digest`.
+        """
         self._check_parameters()
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
         task = replace(self.read(task), key=None)
         self.outcome_, self.intakes_, self.numbered_ = task.outcome, task.intakes, task.numbered
-        task = task if task.targets else task.without_target()
+        task = as_read = task if task.targets else task.without_target()
         spread = task.by_side(
             *(IDENTITY if self._needs.takes_codes else each.one_hot for each in task.intakes)
         )
@@ -126,6 +134,7 @@ class Adapter(BaseEstimator):
             for key, step in task.per_domain(solution.features).items()
         }
         self.heads_ = dict(task.per_domain(solution.head))
+        self.digest_ = Digest.of(as_read, self.row_map, with_cells=self._keeps_cells) if digest else None
         return self
 
     def read(self, task: Task) -> Task:

@@ -48,6 +48,7 @@ def _from_format_1(header: Header) -> Header:
         "numbered": state.pop("numbered_"),
         "features": features,
         "heads": state.pop("heads_"),
+        "digest": None,
     }
     method = find_method(header["method"]).name
     return {"method": method, "parameters": parameters, "state": model | {"results": state}}

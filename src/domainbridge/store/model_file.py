@@ -26,13 +26,14 @@ VERSION = 2
 #: The most that a file may expand to, and its header.
 MOST_BYTES, MOST_HEADER_BYTES = 2 * 2**30, 128 * 2**20
 
-#: What prediction needs: each name in the file, and the estimator's attribute.
+#: What prediction and monitoring need: each name in the file, and the estimator's attribute.
 _MODEL = {
     "outcome": "outcome_",
     "intakes": "intakes_",
     "numbered": "numbered_",
     "features": "features_",
     "heads": "heads_",
+    "digest": "digest_",
 }
 _SOLVER_RESULTS = ("n_iter_", "stop_reason_", "history_")
 
