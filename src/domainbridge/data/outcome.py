@@ -128,9 +128,12 @@ class Classes:
         return fitted or self
 
 
-@saveable("quantity")
+@saveable("quantity", "lowest")
 class Quantity:
     """An outcome that is a number. A label's code is its value, or NaN for none."""
+
+    #: Zero for labels that crowd against it, as counts do. Nothing lower is predicted.
+    lowest: float = -np.inf
 
     kind: ClassVar = REGRESSION
     #: A head gives a prediction and the scale of its error.
@@ -138,7 +141,10 @@ class Quantity:
 
     @classmethod
     def of(cls, labels: Array) -> Quantity:
-        return cls()
+        values = cls().code(labels)
+        # A bell curve with this middle and spread would reach below zero, so something stops it there.
+        low, middle, high = np.quantile(values, [0, 0.5, 0.9])
+        return cls(0.0) if low >= 0 and middle < 1.5 * (high - middle) else cls()
 
     def is_blank(self, labels: Array) -> Array:
         """None and NaN. -1 is a number like any other."""
@@ -156,7 +162,7 @@ class Quantity:
         return values
 
     def including(self, labels: Array) -> Quantity:
-        return self
+        return Quantity() if (pd.to_numeric(labels, errors="coerce") < 0).any() else self
 
     def checked(self, fitted: Quantity | None) -> Quantity:
         return self

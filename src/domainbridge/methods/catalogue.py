@@ -72,7 +72,9 @@ CATALOGUE = (
     Entry("meda", "MEDA", "distribution.meda", "Kernel ARTL on GFK's features, repeated on its guesses"),
 )
 #: The methods that predict a number.
-REGRESSORS: tuple[Entry, ...] = (
+REGRESSORS = (
+    Entry("auto-regressor", "AutoRegressor", "regression.default",
+          "The default for a numeric label: ridge and trees, freed of an instrument's offset"),
 )
 # fmt: on
 EVERY_METHOD = (*CATALOGUE, *REGRESSORS)

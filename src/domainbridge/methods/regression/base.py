@@ -5,31 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from domainbridge.data.outcome import Quantity, as_labels, is_known
 from domainbridge.errors import InputError
 from domainbridge.methods.adapter import Adapter
+from domainbridge.methods.regression.intervals import COVERAGE, intervals
 from domainbridge.methods.rules import FRACTION
 from domainbridge.numerics.arrays import Array, Rows, is_lazy, to_numpy
 from domainbridge.numerics.chunks import map_rows
-
-#: The share of rows that an interval should hold, unless another is asked for.
-COVERAGE = 0.9
-#: Errors are taken to follow Student's t with this many degrees of freedom: real ones have heavy tails.
-TAILS = 5
-
-
-def half_width(coverage: float) -> float:
-    """Of an interval, in units of the error's scale."""
-    return float(stdtrit(TAILS, (1 + coverage) / 2))
-
-
-def intervals(outputs: Array, coverage: float = COVERAGE) -> Array:
-    """The lower and upper ends for each row of a regressor's head."""
-    return outputs[:, :1] + half_width(coverage) * outputs[:, 1:] * np.array([-1.0, 1.0])
 
 
 class DomainRegressor(RegressorMixin, Adapter):
@@ -53,7 +38,8 @@ class DomainRegressor(RegressorMixin, Adapter):
         """Two columns, low and high, between which the share `coverage` of the true values should lie."""
         if not FRACTION.allows(coverage) or coverage in (0, 1):
             raise InputError(f"coverage must be a number between 0 and 1, such as 0.9, not {coverage!r}")
-        return map_rows(lambda chunk: intervals(chunk, coverage), self._outputs(X, sample_domain))
+        outputs, lowest = self._outputs(X, sample_domain), self.outcome_.lowest
+        return map_rows(lambda chunk: intervals(chunk, coverage, lowest), outputs)
 
     def score(
         self,

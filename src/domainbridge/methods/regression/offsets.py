@@ -1,0 +1,104 @@
+"""Telling an instrument's offset, or other units, from a target whose samples really differ."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from domainbridge.encode.preprocessing import own_share
+from domainbridge.methods.regression import settings
+from domainbridge.numerics.arrays import Array, Rows
+from domainbridge.numerics.cells import LEAST_ROWS
+from domainbridge.numerics.maps import Linear, RowMap
+from domainbridge.numerics.moments import mean_row
+from domainbridge.numerics.saveable import saveable
+from domainbridge.steps.columns import Standardise
+from domainbridge.steps.robust import Clip, fit_fences
+
+
+def _percentiles(sample: Array) -> Array:
+    """The 5th, 50th and 95th of each column's present values; NaN if it has none."""
+    columns = np.sort(sample.T.copy(), axis=1)
+    last = np.maximum(np.count_nonzero(~np.isnan(columns), axis=1) - 1, 0)
+    places = np.round(np.outer(last, [0.05, 0.5, 0.95])).astype(int)
+    return np.take_along_axis(columns, places, axis=1).T
+
+
+def _means(sample: Array) -> Array:
+    return np.nansum(sample, axis=0) / np.maximum(np.count_nonzero(~np.isnan(sample), axis=0), 1)
+
+
+@saveable("ranges", "fences", "means", "middles", "spans", "is_number")
+class Ranges:
+    """Where the source's values lie, column by column."""
+
+    fences: Clip
+    means: Array
+    #: The middle and the length of the range that holds nine values in ten.
+    middles: Array
+    spans: Array
+    is_number: Array
+
+    @classmethod
+    def of(cls, sample: Array, categories: Sequence[int]) -> Ranges:
+        is_number = ~np.isin(np.arange(sample.shape[1]), categories)
+        own, (low, _, high) = fit_fences(sample), _percentiles(sample)
+        fences = Clip(np.where(is_number, own.low, -np.inf), np.where(is_number, own.high, np.inf))
+        return cls(fences, _means(fences(sample)), (low + high) / 2, high - low, is_number)
+
+    def in_other_units(self, target: Array) -> tuple[Array, Standardise]:
+        """Which columns no change of samples explains, and a map that gives those the source's range."""
+        low, median, high = _percentiles(target)
+        spans, middles = high - low, (low + high) / 2
+        # A fifth of the values at one end are a mark for "not measured", or a count's zeros: no range to go by.
+        is_measured = (np.mean(target == low, axis=0) < 0.2) & (np.mean(target == high, axis=0) < 0.2)
+        is_measured &= self.is_number & (self.spans > 0) & (len(target) >= LEAST_ROWS)
+        is_outside = np.abs(median - self.middles) > self.spans / 2
+        is_apart = np.abs(middles - self.middles) > (spans + self.spans) / 2
+        ratios = np.where(is_measured, spans / np.where(is_measured, self.spans, 1), 1)
+        is_scaled = (ratios > settings.OTHER_UNITS) | (ratios < 1 / settings.OTHER_UNITS)
+        # Several columns that have moved apart have moved together, which `View.belief` judges.
+        is_apart &= np.count_nonzero(is_apart & is_measured) == 1 < np.count_nonzero(is_measured)
+        other = is_measured & ((is_scaled & is_outside) | is_apart)
+        gains = np.where(other, 1 / ratios, 1)
+        return other, Standardise(np.where(other, middles - self.middles / gains, 0), gains)
+
+    def fences_for(self, target: Array) -> Clip:
+        """The source's fences, widened by the move of each column, so that they do not cut an offset off."""
+        moves = np.nan_to_num(_percentiles(target)[1] - self.means)
+        return Clip(self.fences.low + np.minimum(moves, 0), self.fences.high + np.maximum(moves, 0))
+
+    def recentring(self, target: Array) -> Standardise:
+        """A map that gives each column of numbers the source's mean."""
+        moves = _means(self.fences_for(target)(target) - self.means)
+        return Standardise(moves * self.is_number, np.ones(len(moves)))
+
+
+@saveable("ridge_view", "features", "predictor", "mean", "axes", "variances", "rest", "freedom", "count")
+class View:
+    """One set of features, a ridge regression on it, and how the source's rows vary in it."""
+
+    features: RowMap
+    predictor: Linear
+    mean: Array
+    #: The leading principal axes, as columns; the variance along each, and along any other, with the penalty.
+    axes: Array
+    variances: Array
+    rest: float
+    #: The mean squared Mahalanobis distance of a source row, and the number of those.
+    freedom: float
+    count: int
+
+    def belief(self, features: Rows) -> tuple[float, float]:
+        """How far the move of the mean prediction from source to target is to be believed, and that move.
+
+        Other samples move the mean along the axes on which samples vary. An instrument moves it along any, which
+        makes a long Mahalanobis distance; its share of each axis is then the noise in the predicted move.
+        """
+        gap, count = mean_row(features) - self.mean, features.shape[0]
+        along = gap @ self.axes
+        distance = np.sum(along**2 / self.variances) + max(gap @ gap - along @ along, 0) / self.rest
+        noise = max(distance / max(self.freedom, 1) - 1 / count - 1 / self.count, 0)
+        doubt = noise / (noise + settings.LEVEL_SPREAD**2)
+        return float(1 - doubt * own_share(count)), float(gap @ self.predictor.matrix[:, 0])

@@ -1,0 +1,46 @@
+"""Finding the labels that are slips, such as -999 or a lost decimal point."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from domainbridge.data.task import Task
+from domainbridge.numerics.arrays import Array
+from domainbridge.steps.robust import fit_fences
+
+#: Wild values are this many times as far from the median as any other. A long tail has no such gap.
+_GAP = 3
+#: They are at most this share of all, or one.
+_MOST_SHARE = 0.05
+_FEWEST_VALUES = 5
+
+
+def is_wild(values: Array) -> Array:
+    """Which values stand alone, beyond the fences and far beyond all the others."""
+    distances = np.abs(values - np.median(values))
+    if len(values) < _FEWEST_VALUES:
+        return np.zeros(len(values), bool)
+    tail = np.sort(distances)[-max(1, int(_MOST_SHARE * len(values))) - 1 :]
+    fences = fit_fences(
+        np.minimum(distances, tail[0])[:, None] * np.sign(values - np.median(values))[:, None]
+    )
+    reach = float(fences.high[0] - fences.low[0]) / 2
+    beyond = tail[1:][(tail[1:] > _GAP * tail[:-1]) & (tail[1:] > reach)]
+    return distances >= beyond.min(initial=np.inf)
+
+
+def usable_source_rows(task: Task) -> tuple[Array, Array]:
+    """The numbers of the source rows to learn from, and of those left out for a wild label."""
+    weights, count = task.source_weights, len(task.source_labels)
+    rows = np.arange(count) if weights is None else np.flatnonzero(weights)
+    wild = is_wild(task.source_labels[rows])
+    return rows[~wild], rows[wild]
+
+
+def without_wild_labels(task: Task) -> Task:
+    """The task without such source rows, and with such target labels hidden. Each domain is judged on its own."""
+    sources = tuple(each.take(np.flatnonzero(~is_wild(each.labels))) for each in task.sources)
+    wild = is_wild(task.target_labels[task.known]) if len(task.known) else task.known
+    return replace(task.without_labels(task.known[wild]), sources=sources)

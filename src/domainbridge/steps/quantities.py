@@ -1,0 +1,70 @@
+"""The row maps that regressors are made of."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from domainbridge.numerics.arrays import Array, Rows, like, namespace, to_numpy
+from domainbridge.numerics.maps import RowMap
+from domainbridge.numerics.saveable import saveable
+from domainbridge.steps.kernels import GaussianKernel
+
+
+@saveable("double")
+class Double:
+    """Rows in double precision. A calibration rests on the fifth digit of a spectrum."""
+
+    def __call__(self, rows: Rows) -> Rows:
+        if sparse.issparse(rows):
+            return rows.astype(np.float64, copy=False)
+        return namespace(rows).astype(rows, namespace(rows).float64, copy=False)
+
+
+@saveable("convolve", "taps")
+class Convolve:
+    """A filter along each row, wherever it fits whole."""
+
+    taps: Array
+
+    def __call__(self, rows: Rows) -> Rows:
+        windows = np.lib.stride_tricks.sliding_window_view(to_numpy(rows), len(self.taps), axis=1)
+        return like(np.einsum("ijk,k->ij", windows, self.taps), rows)
+
+
+@saveable("side_by_side", "parts")
+class SideBySide:
+    """The columns that several maps make of the same rows."""
+
+    parts: tuple[RowMap, ...]
+
+    def __call__(self, rows: Rows) -> Rows:
+        columns = [part(rows) for part in self.parts]
+        return namespace(columns[0]).concat(columns, axis=1)
+
+
+@saveable("radial_basis", "centres", "gamma")
+class RadialBasis(GaussianKernel):
+    """A Gaussian kernel whose landmarks are means of many rows."""
+
+    holds: ClassVar = ()
+
+
+@saveable("with_error_scale", "intercept", "slope", "least", "doubt")
+class WithErrorScale:
+    """Beside a column of predictions, the scale of their errors: a line in the prediction, and a constant doubt."""
+
+    intercept: float
+    slope: float
+    least: float
+    doubt: float = 0.0
+
+    def __call__(self, predictions: Rows) -> Rows:
+        xp = namespace(predictions)
+        line = xp.maximum(predictions * self.slope + self.intercept, xp.full_like(predictions, self.least))
+        return xp.concat([predictions, xp.sqrt(line * line + self.doubt**2)], axis=1)
+
+    def at(self, predictions: Array) -> Array:
+        return self(predictions[:, None])[:, 1]
