@@ -50,7 +50,7 @@ def test_failures_and_collapses_come_last():
 
 def test_a_worker_that_dies_loses_no_other_result():
     class Fatal(SourceOnly):
-        def fit_task(self, task):
+        def fit_task(self, task, **options):
             os._exit(1)
 
     table = compare(**DATA, methods={"coral": CORAL(), "fatal": Fatal()}, n_jobs=2)

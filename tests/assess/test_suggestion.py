@@ -4,7 +4,7 @@ import pytest
 from scipy import sparse
 
 from domainbridge import CORAL, AutoAdapter, InputError, SourceOnly, suggest
-from domainbridge.assess.suggestion import cover
+from domainbridge.assess.covering import cover
 from tests.toys import blobs, word_counts
 
 TOY = blobs(200, 10, classes=10, separation=12)

@@ -86,7 +86,7 @@ def test_measured_parts_appear_only_with_a_measurement(two):
 
 def test_a_short_diagnosis_has_a_page_too():
     page = Page(render_report(diagnosis([0, 1], full=False)))
-    assert "svg" not in page.tags and "Class shares" in page.text
+    assert "circle" not in page.tags and "Class shares" in page.text
 
 
 def test_hundreds_of_classes_keep_the_page_small():

@@ -8,24 +8,20 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from domainbridge.assess.estimate import estimate_accuracy
-from domainbridge.assess.predictions import (
-    Predictions,
-    ids_of,
-    predict_target,
-    refit,
-    with_target,
-)
-from domainbridge.assess.problems import is_collapsed
-from domainbridge.assess.sample import Sample, column_reader
+from domainbridge.assess.any_model import fit_predictor
+from domainbridge.assess.classes.decision import Decision, Predictions
+from domainbridge.assess.classes.estimate import estimate_accuracy
+from domainbridge.assess.classes.problems import is_collapsed
+from domainbridge.assess.classes.second_opinion import SecondOpinion
+from domainbridge.assess.predictor import ids_of, with_target
 from domainbridge.assess.scores import ESTIMATE, Trial, find_score
-from domainbridge.assess.second_opinion import SecondOpinion
+from domainbridge.assess.views import Views
 from domainbridge.data.arguments import task_from_arguments
 from domainbridge.data.task import Task
 from domainbridge.encode.intake import Intake, read_task
@@ -39,10 +35,17 @@ from domainbridge.numerics.threads import one_thread_pool
 BASELINE = "source-only"
 
 
+class _Work(NamedTuple):
+    task: Task
+    scores: list[str]
+    asked: Array
+
+
 @dataclass(frozen=True)
 class _Run:
     name: str
-    predicted: Predictions | None = None
+    #: The class of every target row, and the probabilities of the rows that the second opinion is asked about.
+    predicted: tuple[Array, Array] | None = None
     seconds: float = np.nan
     scores: dict[str, float] = field(default_factory=dict)
     error: str | None = None
@@ -99,11 +102,10 @@ def compare_task(
     key, models = task.key, _models(methods, has_labels=bool(len(task.known)))
     extra = [name for name in dict.fromkeys(map(find_score, _listed(scores))) if name != ESTIMATE]
     intake = Intake.of(task, task.sources, task.targets)
-    read = read_task(task, intake, intake)
-    opinion = SecondOpinion(Sample.of(read, column_reader(read)))
+    opinion = SecondOpinion.of(Views.of(read_task(task, intake, intake)))
     lines: dict[str, dict[str, Any]] = {}
     progress(f"Fitting {len(models)} methods")
-    for run in _run_all(models, replace(task, key=None), extra, n_jobs):
+    for run in _run_all(models, _Work(replace(task, key=None), extra, opinion.asked), n_jobs):
         lines[run.name] = _line(run, task, opinion, key)
         progress(f"Fitted {len(lines)} of {len(models)} methods")
     figures = [ESTIMATE, "estimate_low", "estimate_high", *extra, *(["accuracy"] if key else []), "seconds"]
@@ -135,11 +137,9 @@ def _models(methods: Any, *, has_labels: bool) -> dict[str, DomainAdapter]:
     return models
 
 
-def _run_all(
-    models: dict[str, DomainAdapter], task: Task, scores: list[str], n_jobs: int | None
-) -> Iterator[_Run]:
+def _run_all(models: dict[str, DomainAdapter], work: _Work, n_jobs: int | None) -> Iterator[_Run]:
     parallel = Parallel(n_jobs, batch_size=1, return_as="generator_unordered")
-    waiting = {name: delayed(_run)(name, model, task, scores) for name, model in models.items()}
+    waiting = {name: delayed(_run)(name, model, work) for name, model in models.items()}
     # A worker that dies, say for want of memory, takes the pool with it. What is left then runs one at a time.
     with suppress(Exception):
         for run in parallel(list(waiting.values())):
@@ -157,30 +157,31 @@ def _described(error: Exception) -> str:
     return text if isinstance(error, InputError) else f"{type(error).__name__}: {text[:200]}"
 
 
-def _run(name: str, model: DomainAdapter, task: Task, scores: list[str]) -> _Run:
+def _run(name: str, model: DomainAdapter, work: _Work) -> _Run:
     """Keep a method's warnings with its name. Catching them is not safe in a thread."""
     if threading.current_thread() is not threading.main_thread():
-        return _fit_and_score(name, model, task, scores)
+        return _fit_and_score(name, model, work)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        run = _fit_and_score(name, model, task, scores)
+        run = _fit_and_score(name, model, work)
     return replace(
         run, warning=next((str(each.message) for each in caught if each.category is UserWarning), None)
     )
 
 
-def _fit_and_score(name: str, model: DomainAdapter, task: Task, scores: list[str]) -> _Run:
+def _fit_and_score(name: str, model: DomainAdapter, work: _Work) -> _Run:
     started = time.perf_counter()
     try:
-        task = model.read(task)
-        predicted = predict_target(task, refit(model, task))
+        predictor = fit_predictor(model, task := model.read(work.task))
+        codes = Predictions.of(predictor.on_target(Decision())).codes
+        predicted = codes, predictor.outputs(task.sides[1], work.asked if len(work.asked) else np.arange(1))
     except Exception as error:
         return _Run(name, error=_described(error))
     seconds, found = time.perf_counter() - started, dict[str, float]()
     try:
-        if scores:
+        if work.scores:
             trial = held_out_trial(model, task)
-            found.update((score, trial.score(score)) for score in scores)
+            found.update((score, trial.score(score)) for score in work.scores)
     except Exception as error:
         return _Run(name, predicted, seconds, found, f"not scored: {_described(error)}")
     return _Run(name, predicted, seconds, found)
@@ -196,7 +197,7 @@ def held_out_trial(model: DomainAdapter, task: Task) -> Trial:
         kept = [(each, np.flatnonzero(mask[ids == each.id])) for each in task.sources]
         return replace(task, sources=tuple(each.take(rows) for each, rows in kept if len(rows)))
 
-    return Trial(refit(model, part(~held)), part(held))
+    return Trial(replace(fit_predictor(model, part(~held)), task=part(held)))
 
 
 def _line(run: _Run, task: Task, opinion: SecondOpinion, key: tuple[Array, Array] | None) -> dict[str, Any]:
@@ -209,10 +210,11 @@ def _line(run: _Run, task: Task, opinion: SecondOpinion, key: tuple[Array, Array
     }
     if run.predicted is None:
         return line
-    source_counts = np.bincount(task.source_labels, minlength=task.n_classes)
-    line["collapsed"] = is_collapsed(run.predicted.codes[task.unknown], source_counts)
-    if estimate := estimate_accuracy(opinion, run.predicted):
+    codes, probabilities = run.predicted
+    if len(task.unknown):
+        line["collapsed"] = is_collapsed(codes[task.unknown], opinion.held_out.argmax(axis=1))
+        estimate = estimate_accuracy(opinion, probabilities)
         line |= {ESTIMATE: estimate.value, "estimate_low": estimate.low, "estimate_high": estimate.high}
     if key:
-        line["accuracy"] = float(np.mean(run.predicted.codes[key[0]] == key[1]))
+        line["accuracy"] = float(np.mean(codes[key[0]] == key[1]))
     return line

@@ -9,9 +9,7 @@ from sklearn import get_config
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
-from domainbridge.assess.predictions import (
-    model_task,
-)
+from domainbridge.assess.any_model import as_predictor
 from domainbridge.assess.scores import ESTIMATE, Trial, find_score
 from domainbridge.assess.splitter import find_unlabelled
 from domainbridge.errors import InputError
@@ -50,9 +48,11 @@ class TargetScorer:
         while isinstance(estimator, Pipeline):
             X = _transformed(estimator[:-1], X, sample_domain) if len(estimator) > 1 else X
             estimator = estimator[-1]
-        if sample_domain is None and isinstance(estimator, DomainAdapter):
+        if not isinstance(estimator, DomainAdapter):
+            raise InputError(f"{self!r} scores domainbridge's estimators, not a {type(estimator).__name__}")
+        if sample_domain is None:
             ids = self._fitted_ids(estimator, blank)
-        return Trial(estimator, model_task(estimator, X, labels, None, None, ids)).score(self.score)
+        return Trial(as_predictor(estimator, X, labels, None, None, ids)).score(self.score)
 
     def _fitted_ids(self, model: DomainAdapter, is_target: Array) -> Array:
         sources, targets = ([key for key in model.heads_ if (key < 0) == side] for side in (False, True))

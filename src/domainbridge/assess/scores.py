@@ -10,20 +10,14 @@ import numpy as np
 from scipy.special import entr
 from sklearn.base import clone
 
-from domainbridge.assess.estimate import FORMULA, read_signs
-from domainbridge.assess.predictions import (
-    ids_of,
-    outputs,
-    predict_target,
-    refit,
-)
-from domainbridge.assess.problems import is_collapsed
-from domainbridge.assess.sample import Sample, model_reader
-from domainbridge.assess.second_opinion import SecondOpinion
+from domainbridge.assess.any_model import fit_predictor
+from domainbridge.assess.classes.estimate import estimate_accuracy
+from domainbridge.assess.classes.problems import is_collapsed
+from domainbridge.assess.classes.second_opinion import SecondOpinion
+from domainbridge.assess.predictor import Predictor, ids_of
 from domainbridge.data.outcome import UNLABELLED
 from domainbridge.data.task import SOURCE, TARGET, Domain, Task
 from domainbridge.errors import InputError
-from domainbridge.methods.base import DomainAdapter
 from domainbridge.methods.weighting.density_ratios import ratios_by_classifier
 from domainbridge.numerics.arrays import Array, softmax, to_numpy, unit_rows
 from domainbridge.numerics.calibration import fit_softmax
@@ -41,8 +35,11 @@ _DENSITY_TEMPERATURE = 0.05
 class Trial:
     """A fitted model, and a task whose source rows it did not see. The samples are the same for every model."""
 
-    model: DomainAdapter
-    task: Task
+    predictor: Predictor
+
+    @property
+    def task(self) -> Task:
+        return self.predictor.task
 
     @cached_property
     def source_rows(self) -> Array:
@@ -57,7 +54,7 @@ class Trial:
         return self.task.source_labels[self.source_rows]
 
     def _log_probabilities(self, side: Domain, rows: Array) -> Array:
-        probabilities = outputs(self.task, self.model, side, rows)
+        probabilities = self.predictor.outputs(side, rows)
         return np.log(np.maximum(to_numpy(probabilities).astype(np.float64), 1e-30))
 
     @cached_property
@@ -84,8 +81,7 @@ class Trial:
 
     def score(self, name: str) -> float:
         """One of `SCORES`. Several reward putting every row in one class, so that scores zero."""
-        source_counts = np.bincount(self.labels, minlength=self.task.n_classes)
-        if name != ESTIMATE and is_collapsed(self.predicted, source_counts):
+        if name != ESTIMATE and is_collapsed(self.predicted, self.labels):
             return 0.0
         return float(SCORES[name](self))
 
@@ -130,17 +126,15 @@ def _atc(trial: Trial) -> float:
 
 
 def _estimated_accuracy(trial: Trial) -> float:
-    opinion = SecondOpinion(Sample.of(trial.task, model_reader(trial.task, trial.model)))
-    return FORMULA(read_signs(opinion, predict_target(trial.task, trial.model))).value
+    opinion = SecondOpinion.of(trial.predictor.views)
+    return estimate_accuracy(opinion, trial.predictor.outputs(trial.task.sides[1], opinion.asked)).value
 
 
 def _importance_weighted(trial: Trial) -> float:
     """Source accuracy, with each row weighed by how like the target it is (Sugiyama et al., 2007)."""
-    read, task = model_reader(trial.task, trial.model), trial.task
-    source, target = read(task.sides[0], trial.source_rows), read(task.sides[1], trial.target_rows)
-    sample = Sample(source, target, trial.labels, trial.target_rows, task.n_classes)
-    rows = sample.scaled(sample.one_scale)
-    weights = ratios_by_classifier(rows[: sample.n_source], rows[sample.n_source :])
+    task, scale = trial.predictor.comparable, trial.predictor.views.pooled_maps[SOURCE]
+    source, target = gather_rows(task.source, trial.source_rows), gather_rows(task.target, trial.target_rows)
+    weights = ratios_by_classifier(scale(source), scale(target))
     return float(np.average(trial.is_right, weights=weights))
 
 
@@ -148,13 +142,13 @@ def _reverse_validation(trial: Trial) -> float:
     """Source accuracy of the method refitted from the predictions back to the source (Zhong et al., 2010)."""
     if len(np.unique(trial.predicted)) < 2:
         return 0.0
-    task, backward = trial.task, clone(trial.model)
+    task, backward = trial.task, clone(trial.predictor.model)
     if "class_shares" in backward.get_params():  # They describe the target.
         backward.set_params(class_shares=None)
     source = Domain(SOURCE, take_rows(task.target, trial.target_rows), trial.predicted)
     target = Domain(TARGET, take_rows(task.source, trial.source_rows), np.full(len(trial.labels), UNLABELLED))
     turned = Task((source,), (target,), task.outcome, intakes=task.intakes[::-1])
-    return float(np.mean(predict_target(turned, refit(backward, turned)).codes == trial.labels))
+    return float(np.mean(fit_predictor(backward, turned).on_target().argmax(axis=1) == trial.labels))
 
 
 def _mixval(trial: Trial) -> float:
@@ -162,7 +156,7 @@ def _mixval(trial: Trial) -> float:
 
     The paper averages two ranks among candidates. A scorer sees one candidate, so this averages the two shares.
     """
-    model, ids = trial.model, ids_of(trial.task, trial.task.sides[1])[trial.target_rows]
+    model, ids = trial.predictor.model, ids_of(trial.task, trial.task.sides[1])[trial.target_rows]
     members = np.flatnonzero(ids == ids[0])  # Rows of different targets cannot be mixed.
     rows = trial.task.intakes[-1].one_hot(gather_rows(trial.task.target, trial.target_rows[members]))
     first, second = np.random.default_rng(0).integers(len(members), size=(2, _SCORED_ROWS))

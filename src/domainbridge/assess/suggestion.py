@@ -1,4 +1,4 @@
-"""Choosing the target rows most worth labelling."""
+"""Choosing target rows to label: those that teach most, or a probability sample."""
 
 from __future__ import annotations
 
@@ -6,120 +6,81 @@ from typing import Any
 
 import numpy as np
 
-from domainbridge.assess.predictions import (
-    model_task,
-    outputs,
-)
-from domainbridge.assess.sample import Sample, model_reader
-from domainbridge.assess.second_opinion import SecondOpinion, aligned_products
-from domainbridge.data.task import Task
+from domainbridge.assess.any_model import as_predictor
+from domainbridge.assess.audit import draw_audit
+from domainbridge.assess.judge import judge_for
+from domainbridge.assess.predictor import Predictor
+from domainbridge.data.task import Audit
 from domainbridge.errors import InputError
-from domainbridge.methods.base import DomainAdapter
 from domainbridge.methods.rules import COUNT
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.threads import one_thread_pool
 
-MOST_ROWS = 1000
-_CANDIDATES = 2000
-#: The share of pairs of rows that are near enough for one's label to say much about the other's.
-_REACH = 0.3
+MOST_ROWS, MOST_AUDITED = 1000, 100_000
+USUAL_ROWS, USUAL_AUDITED = 20, 100
 
 
-def check_rows(rows: int) -> None:
+def rows_to_ask(rows: int | None, *, audit: bool) -> int:
+    if rows is None:
+        return USUAL_AUDITED if audit else USUAL_ROWS
     COUNT.check("rows", rows)
-    if rows > MOST_ROWS:
-        raise InputError(f"rows must be at most {MOST_ROWS:,}; label those first, and then ask for more")
+    if rows > (most := MOST_AUDITED if audit else MOST_ROWS):
+        raise InputError(f"rows must be at most {most:,}; label those first, and then ask for more")
+    return rows
 
 
 def suggest(
-    model: DomainAdapter,
+    model: Any,
     X: Any,
     y: Any,
     *,
     X_target: Any = None,
     y_target: Any = None,
     sample_domain: Any = None,
-    rows: int = 20,
-) -> Array:
-    """The unlabelled target rows whose labels should help the model most.
+    rows: int | None = None,
+    audit: bool = False,
+) -> Any:
+    """The unlabelled target rows whose labels should help the model most, or measure it best.
 
-    Each resembles many doubtful rows that no label speaks for yet; with two classes, they mirror the
-    target as a whole. They are no random sample, so accuracy on them says nothing about the rest.
+    Each resembles many doubtful rows that no label speaks for yet, and some are unlike the source, if
+    there are such. They are no random sample, so accuracy on them says nothing about the rest.
 
     Parameters
     ----------
-    model : a fitted or loaded domainbridge estimator
+    model : a fitted model
+        One of ours, fitted or loaded, or any other that follows scikit-learn.
     X, y, X_target, y_target, sample_domain
         As given to `fit`.
     rows : int
-        How many to pick, at most 1,000. Fewer come back if fewer are unlabelled.
+        How many to pick: 20 by default and at most 1,000, or 100 for an audit. Fewer come back if fewer are
+        unlabelled.
+    audit : bool
+        Draw a probability sample instead, for `diagnose` to measure on.
 
     Returns
     -------
-    ndarray of int
-        Positions among the target's rows, from 0, the most useful first.
+    ndarray of int, or Audit
+        Positions among the target's rows, from 0, the most useful first. An audit has them as `rows`, in
+        random order, with their `weights`.
     """
-    check_rows(rows)
-    task = model_task(model, X, y, X_target, y_target, sample_domain)
-    return task.positions(suggest_rows(task, model, rows))
+    count = rows_to_ask(rows, audit=audit)
+    predictor = as_predictor(model, X, y, X_target, y_target, sample_domain)
+    chosen, weights = choose_rows(predictor, count, audit=audit)
+    chosen = predictor.task.positions(chosen)
+    return Audit(chosen, weights) if audit else chosen
 
 
 @one_thread_pool()
-def suggest_rows(task: Task, model: DomainAdapter, rows: int) -> Array:
-    """As `suggest`, for a task that has been read."""
+def choose_rows(predictor: Predictor, count: int, *, audit: bool) -> tuple[Array, Array]:
+    """Rows of the task's target, and their weights in an audit; otherwise these are NaN."""
+    task = predictor.task
     if not len(task.unknown):
         raise InputError("every target row already has a label, so there is none to suggest")
-    sample = Sample.of(task, model_reader(task, model), _CANDIDATES)
-    n_known = len(sample.labels) - sample.n_source
-    similarity = _similarity(aligned_products(sample)[sample.n_source :, sample.n_source :])
-    if sample.n_classes == 2:  # Here most mistakes come from wrong class shares, which typical rows reveal.
-        return sample.asked[herd(similarity, rows, n_known) - n_known]
-    probabilities = outputs(task, model, task.sides[1], sample.asked)
-    classes = np.concatenate([sample.labels[sample.n_source :], probabilities.argmax(axis=1)])
-    similarity *= classes[:, None] == classes  # A label speaks only for rows that are put in the same class.
-    covered = similarity[:n_known, n_known:].max(axis=0, initial=0)
-    doubt = _doubt(probabilities, SecondOpinion(sample).probabilities)
-    return sample.asked[cover(similarity[n_known:, n_known:], doubt, covered, rows)]
-
-
-def _doubt(model: Array, second: Array) -> Array:
-    """From 0, where both classifiers are sure of the model's class, to 1, where both prefer another."""
-    both, chosen = (model + second) / 2, (np.arange(len(model)), model.argmax(axis=1))
-    own = both[chosen]
-    both[chosen] = 0
-    return (1 - own + both.max(axis=1)) / 2 + 1e-4
-
-
-def _similarity(gram: Array) -> Array:
-    """A Gaussian kernel from inner products."""
-    lengths = gram.diagonal()
-    distances = np.maximum(lengths[:, None] + lengths - 2 * gram, 0)
-    return np.exp(distances / -max(float(np.quantile(distances[::5], _REACH)), 1e-3))
-
-
-def cover(similarity: Array, weights: Array, covered: Array, count: int) -> Array:
-    """Greedily, the rows that most raise the weighted sum of each row's similarity to its nearest chosen one."""
-
-    def gains_from(rows: Array, level: Array) -> Array:
-        return (weights[rows] @ np.maximum(similarity[rows] - level[rows, None], 0)).astype(np.float64)
-
-    gains, chosen = gains_from(np.arange(len(weights)), covered), list[int]()
-    for _ in range(min(count, len(weights))):
-        chosen.append(best := int(gains.argmax()))
-        raised = np.maximum(covered, similarity[best])
-        changed = np.flatnonzero(raised > covered)
-        gains += gains_from(changed, raised) - gains_from(changed, covered)
-        gains[best], covered = -np.inf, raised
-    return np.array(chosen)
-
-
-def herd(similarity: Array, count: int, n_known: int) -> Array:
-    """Greedily, the rows that bring the labelled ones' distribution nearest to that of all rows."""
-    typical, near_chosen = similarity.mean(axis=0), similarity[:n_known].sum(axis=0)
-    chosen = list(range(n_known))
-    for _ in range(min(count, len(similarity) - n_known)):
-        gains = typical - near_chosen / (len(chosen) + 1)
-        gains[chosen] = -np.inf
-        chosen.append(int(gains.argmax()))
-        near_chosen += similarity[chosen[-1]]
-    return np.array(chosen[n_known:])
+    judge = judge_for(task.outcome, task.source_labels)
+    if audit:
+        rows, weights = draw_audit(judge.error_scale(predictor.on_target(judge.answers))[task.unknown], count)
+        return task.unknown[rows], weights
+    rows = judge.pick_rows(predictor, count)
+    if len(rows) < count:  # The rest repeat these.
+        rows = np.r_[rows, np.setdiff1d(task.unknown, rows)[: count - len(rows)]]
+    return rows, np.full(len(rows), np.nan)

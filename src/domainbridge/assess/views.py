@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from scipy import sparse
 from domainbridge.data.task import SOURCE, TARGET, Domain, Task
 from domainbridge.encode.preprocessing import Needs, fit_preparation, own_share
 from domainbridge.numerics.arrays import Array, Rows, as_float32, to_numpy
+from domainbridge.numerics.cells import distinct_rows
 from domainbridge.numerics.chunks import NARROW, stack_rows
 from domainbridge.numerics.maps import RowMap, chain
 from domainbridge.numerics.selection import sample_indices
@@ -24,20 +24,12 @@ def shares_columns(task: Task) -> bool:
     return (source.width, source.names) == (target.width, target.names)
 
 
-def fingerprints(rows: Rows) -> Array:
-    """A number for each row in main memory, the same for equal rows."""
-    if sparse.issparse(rows):
-        spans = pairwise(rows.indptr)
-        return np.array([hash(rows.indices[a:b].tobytes() + rows.data[a:b].tobytes()) for a, b in spans])
-    return np.array([hash(row.tobytes()) for row in rows])
-
-
 def without_repeats(source: Domain, target: Domain) -> list[Array]:
     """The rows to keep of each side. A copy would vouch for its twin in any test that holds rows out.
 
     Rows that both sides hold stay, since there a look-up really works, as in a table of a few categories.
     """
-    marks = [fingerprints(side.rows) for side in (source, target)]
+    marks = np.split(distinct_rows(stack_rows([source.rows, target.rows])), [len(source.labels)])
     return [
         np.flatnonzero(~pd.DataFrame({0: own, 1: side.labels}).duplicated().to_numpy() | np.isin(own, other))
         for side, own, other in zip((source, target), marks, marks[::-1], strict=True)
@@ -59,9 +51,10 @@ class Views:
     target_rows: Array
 
     @classmethod
-    def of(cls, task: Task, most: int | None = None) -> Views:
-        """About `most` rows a side, and as many of the target's labelled rows."""
-        drawn = [side.draw(most or _rows_to_study(len(side.labels))) for side in task.sides]
+    def of(cls, task: Task, source_rows: int | None = None, target_rows: int | None = None) -> Views:
+        """About this many rows of each side, and as many of the target's labelled rows."""
+        sizes = zip(task.sides, (source_rows, target_rows), strict=True)
+        drawn = [side.draw(most or _rows_to_study(len(side.labels))) for side, most in sizes]
         drawn[1] = np.union1d(drawn[1], task.unknown[sample_indices(len(task.unknown), 1)])  # if few are left
         sides = [side.take(rows, gather=True) for side, rows in zip(task.sides, drawn, strict=True)]
         kept = without_repeats(*sides)
@@ -78,26 +71,33 @@ class Views:
         """The numbers, in the whole target, of the sample's unlabelled rows."""
         return self.target_rows[self.sample.unknown]
 
-    def scaling(self, *, per_domain: bool) -> dict[int, RowMap]:
+    def _scaling(self, *, per_domain: bool) -> dict[int, RowMap]:
         """From each side's rows, as read, to scaled ones."""
         spread = {SOURCE: self.sample.intakes[0].one_hot, TARGET: self.sample.intakes[1].one_hot}
         tables = {side.id: spread[side.id](side.rows) for side in self.sample.sides}
         maps = fit_preparation(tables, Needs(per_domain=per_domain, takes_sparse=True), scale=True)
         return {key: chain(spread[key], maps[key]) for key in maps}
 
-    def _scaled(self, *, per_domain: bool) -> Rows:
-        maps = self.scaling(per_domain=per_domain)
+    @cached_property
+    def pooled_maps(self) -> dict[int, RowMap]:
+        return self._scaling(per_domain=False)
+
+    @cached_property
+    def aligned_maps(self) -> dict[int, RowMap]:
+        return self.pooled_maps if sparse.issparse(self.pooled) else self._scaling(per_domain=True)
+
+    def _scaled(self, maps: dict[int, RowMap]) -> Rows:
         return as_float32(stack_rows([maps[side.id](side.rows) for side in self.sample.sides]))
 
     @cached_property
     def pooled(self) -> Rows:
         """Both sides scaled alike, which keeps a change in class shares."""
-        return self._scaled(per_domain=False)
+        return self._scaled(self.pooled_maps)
 
     @cached_property
     def aligned(self) -> Rows:
         """Each side scaled by its own statistics, which undoes a change of offset or gain. Words are not."""
-        return self.pooled if sparse.issparse(self.pooled) else self._scaled(per_domain=True)
+        return self.pooled if sparse.issparse(self.pooled) else self._scaled(self.aligned_maps)
 
     @cached_property
     def _products(self) -> Array:

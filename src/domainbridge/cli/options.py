@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,6 +33,37 @@ Settings = Annotated[
 
 DEFAULT_TABLES = TableOptions()
 _CONSTANTS = {"none": None, "null": None, "true": True, "false": False}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RiskOptions:
+    """Options of the commands that write predictions of classes.
+
+    Parameters
+    ----------
+    probabilities
+        Also write each class's probability, in a column p_CLASS.
+    positive
+        The class whose probability is the risk score. Of two classes, the rarer by default.
+    threshold
+        Predict the positive class from this probability up.
+    cost
+        The costs of the two mistakes, which set the threshold: miss=5,false-alarm=1.
+    """
+
+    probabilities: bool = False
+    positive: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    threshold: float | None = None
+    cost: tuple[str, ...] = ()
+
+    def choices(self) -> dict[str, Any]:
+        """As the jobs take them."""
+        pairs = (pair.partition("=") for item in self.cost for pair in item.split(","))
+        return vars(self) | {"cost": {name.strip(): _value(text.strip()) for name, _, text in pairs} or None}
+
+
+Risk = Annotated[RiskOptions, Parameter(name="*", group=Group("Risk scores", sort_key=5))]
+DEFAULT_RISK = RiskOptions()
 
 
 def split_files(files: Sequence[str]) -> tuple[list[str], str]:

@@ -8,13 +8,11 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from domainbridge.assess.diagnosis import diagnose_task
 from domainbridge.assess.findings import Diagnosis
-from domainbridge.assess.predictions import Predictions, predict_target
-from domainbridge.data.outcome import UNLABELLED
+from domainbridge.assess.judge import Judge, judge_for
+from domainbridge.assess.predictor import Predictor
 from domainbridge.encode.cells import as_text
 from domainbridge.encode.names import nearest_hint, value_key
 from domainbridge.errors import InputError
@@ -22,7 +20,7 @@ from domainbridge.io.csv_writer import write_csv
 from domainbridge.jobs.device import device_mover, on_device
 from domainbridge.jobs.inputs import File, Inputs, check_files, read_inputs
 from domainbridge.jobs.options import TableOptions
-from domainbridge.jobs.predict import prediction_table
+from domainbridge.jobs.predictions_file import class_counts, prediction_table
 from domainbridge.methods.catalogue import find_method, make_method
 from domainbridge.store import model_file
 from domainbridge.wording import quoted
@@ -46,6 +44,7 @@ class AdaptSummary:
     left_out: dict[str, str]
     target_labels: str
     trained_on_target_rows: int
+    #: Empty for a number.
     predicted_classes: dict[Any, int]
     notes: list[str]
     diagnosis: Diagnosis
@@ -69,6 +68,10 @@ def adapt_files(
     method: str = "auto",
     parameters: Mapping[str, Any] | None = None,
     class_shares: Mapping[Any, float] | None = None,
+    probabilities: bool = False,
+    positive: Any = None,
+    threshold: float | None = None,
+    cost: Mapping[str, float] | None = None,
     report: File | None = None,
     save: File | None = None,
     device: str = "cpu",
@@ -85,7 +88,9 @@ def adapt_files(
     with _placed(sources, target, options or TableOptions(), device, scheduler, model) as inputs:
         if class_shares:
             model.set_params(class_shares=_shares_by_class(class_shares, inputs))
-        lines, diagnosis = _fit_and_judge(model, inputs, progress, full=report is not None)
+        choices = {"probabilities": probabilities, "positive": positive, "threshold": threshold, "cost": cost}
+        judge = judge_for(inputs.task.outcome, inputs.task.source_labels, **choices)
+        lines, diagnosis = _fit_and_judge(model, inputs, judge, progress, full=report is not None)
     progress("Writing")
     summary = _summarise(inputs, lines, diagnosis, find_method(method).name, output)
     if save:
@@ -123,27 +128,21 @@ def _placed(
 
 
 def _fit_and_judge(
-    model: Any, inputs: Inputs, progress: Callable[[str], None], *, full: bool
+    model: Any, inputs: Inputs, judge: Judge, progress: Callable[[str], None], *, full: bool
 ) -> tuple[pd.DataFrame, Diagnosis]:
     progress(f"Fitting {type(model).__name__}")
-    task = inputs.task
-    predictions = predict_target(task, model.fit_task(task))
+    predictor = Predictor(model.fit_task(inputs.task), inputs.task)
+    answers = predictor.on_target(judge.answers)
     progress("Checking the predictions")
-    diagnosis = diagnose_task(task, model, predictions, random_labels=not inputs.picked.any(), full=full)
-    given = task.target_labels != UNLABELLED  # These rows come back with the user's label.
-    final = Predictions(
-        np.where(given, task.target_labels, predictions.codes), np.where(given, 1, predictions.confidence)
-    )
-    return prediction_table(inputs.ids, final, model.classes_), replace(
-        diagnosis, left_out=inputs.left_out | diagnosis.left_out
-    )
+    diagnosis = judge.diagnose(predictor, answers, random_labels=not inputs.picked.any(), full=full)
+    lines = prediction_table(inputs.ids, judge.columns(answers, inputs.task.target_labels))
+    return lines, replace(diagnosis, left_out=inputs.left_out | diagnosis.left_out)
 
 
 def _summarise(
     inputs: Inputs, lines: pd.DataFrame, diagnosis: Diagnosis, method: str, output: File
 ) -> AdaptSummary:
-    counts, trained = lines["prediction"].value_counts(), diagnosis.n_labelled
-    notes = list(inputs.notes)
+    notes, trained = list(inputs.notes), diagnosis.n_labelled
     if use := _LABEL_USES.get(inputs.target_label_use):
         notes.append(use)
     if trained:
@@ -158,7 +157,7 @@ def _summarise(
         left_out=diagnosis.left_out,
         target_labels=inputs.target_label_use,
         trained_on_target_rows=trained,
-        predicted_classes={name: int(counts.get(name, 0)) for name in diagnosis.classes.tolist()},
+        predicted_classes=class_counts(lines, inputs.task.outcome),
         notes=notes,
         diagnosis=diagnosis,
         output=str(output),
@@ -166,12 +165,16 @@ def _summarise(
 
 
 def _write_report(summary: AdaptSummary, inputs: Inputs, path: File) -> None:
-    from domainbridge.report.page import write_report
+    from domainbridge.report.page import render_report, write_page
 
     ids = [as_text(column).to_pylist() for _, column in inputs.ids.iloc[:, 1:].items()]
     row_names = [", ".join(cells) for cells in zip(*ids, strict=True)] or None
     title = f"{', '.join(Path(name).name for name in inputs.source_names)} to {Path(inputs.target_name).name}"
-    write_report(summary.diagnosis, path, title=title, row_names=row_names, notes=summary.notes)
+    numbers = inputs.ids["row"].to_numpy()
+    page = render_report(
+        summary.diagnosis, title=title, row_names=row_names, row_numbers=numbers, notes=summary.notes
+    )
+    write_page(page, path)
 
 
 def _unfitted(method: str, parameters: dict[str, Any], class_shares: Mapping[Any, float] | None) -> Any:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from domainbridge.assess.suggestion import check_rows, suggest_rows
+from domainbridge.assess.predictor import Predictor
+from domainbridge.assess.suggestion import choose_rows, rows_to_ask
 from domainbridge.encode.names import match_names
 from domainbridge.errors import InputError
 from domainbridge.io.csv_writer import write_csv
@@ -46,7 +47,7 @@ def suggest_files(
     progress: Callable[[str], None] = lambda _: None,
 ) -> SuggestSummary:
     """Write `rows` target rows to label to `output`. The arguments are those of ``domainbridge suggest``."""
-    check_rows(rows)
+    rows = rows_to_ask(rows, audit=False)
     check_files(sources, target, options, output)
     model = make_method(method, **(parameters or {}))
     progress("Reading")
@@ -56,7 +57,7 @@ def suggest_files(
     progress(f"Fitting {type(model).__name__}")
     model.fit_task(task := model.read(inputs.task))
     progress("Choosing rows")
-    chosen, carried = suggest_rows(task, model, rows), np.flatnonzero(inputs.picked)
+    chosen, carried = choose_rows(Predictor(model, task), rows, audit=False)[0], np.flatnonzero(inputs.picked)
     listed = np.concatenate([chosen, carried])
     labels = np.append(model.classes_.astype(object), np.array([None]))[task.target_labels[listed]]
     write_csv(inputs.ids.iloc[listed].assign(**{label: labels}), output)

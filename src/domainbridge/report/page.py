@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,7 +13,7 @@ from markupsafe import Markup
 
 from domainbridge.assess.findings import Diagnosis
 from domainbridge.errors import InputError
-from domainbridge.report import charts
+from domainbridge.report import charts, class_charts
 from domainbridge.store.atomic import atomic_path
 from domainbridge.wording import visible
 
@@ -27,19 +29,12 @@ def _name(value: Any) -> str:
     return text if len(text) <= _LONGEST_NAME else text[:_LONGEST_NAME] + "…"
 
 
-def render_report(
-    diagnosis: Diagnosis,
-    *,
-    title: str = "",
-    row_names: Sequence[Any] | None = None,
-    notes: Sequence[str] = (),
-) -> str:
-    """The page as text. See `write_report`."""
-    n_target = int(diagnosis.target_counts.sum())
-    if row_names is not None and len(row_names) != n_target:
-        raise InputError(
-            f"row_names must name each of the {n_target} target rows, but has {len(row_names)} names"
-        )
+def _percent(share: float, digits: int = 0) -> str:
+    return "\N{EN DASH}" if math.isnan(share) else f"{share:.{digits}%}"
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("domainbridge.report"),
         autoescape=True,
@@ -48,22 +43,53 @@ def render_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        name=_name, percent=lambda share, digits=0: f"{share:.{digits}%}", thousands="{:,}".format
-    )
-    measured = diagnosis.measured
-    return environment.get_template("report.html").render(
+    environment.filters.update(name=_name, percent=_percent, thousands="{:,}".format)
+    environment.globals.update(charts=charts, class_charts=class_charts)
+    return environment
+
+
+def render(template: str, *, title: str = "", **values: Any) -> str:
+    """A page from a template that extends frame.html. Every value is escaped."""
+    return _environment().get_template(template).render(title=title, **values)
+
+
+def write_page(page: str, path: str | os.PathLike[str]) -> None:
+    with atomic_path(path) as temporary:
+        temporary.write_text(page, encoding="utf-8")
+
+
+def render_report(
+    diagnosis: Diagnosis,
+    *,
+    title: str = "",
+    row_names: Sequence[Any] | None = None,
+    row_numbers: Any = None,
+    notes: Sequence[str] = (),
+    **values: Any,
+) -> str:
+    """The page as text. See `write_report`. `row_numbers` are those of the target's rows in their file."""
+    count = diagnosis.n_target
+    if row_names is not None and len(row_names) != count:
+        raise InputError(
+            f"row_names must name each of the {count} target rows, but has {len(row_names)} names"
+        )
+    return render(
+        diagnosis.template,
         d=diagnosis,
         title=title,
         notes=notes,
-        n_target=n_target,
         row_names=None if row_names is None else list(row_names),
-        classes=diagnosis.classes.tolist(),
-        shares=charts.class_shares(diagnosis),
-        confusion=charts.Confusion.of(measured.confusion, diagnosis.classes) if measured else None,
-        dots=charts.dots,
-        palette=charts.PALETTE,
+        row_numbers=range(1, count + 1) if row_numbers is None else row_numbers,
+        **values,
     )
+
+
+def framed_report(diagnosis: Diagnosis) -> str:
+    """The page in a frame, which keeps its styles out of a notebook's."""
+    frame = Markup(
+        '<iframe sandbox title="Diagnosis" style="width:100%;height:44rem;border:0" srcdoc="{}"></iframe>'
+    )
+    return str(frame.format(render_report(diagnosis)))
 
 
 def write_report(
@@ -82,6 +108,4 @@ def write_report(
     row_names : a name for each target row, shown beside its number.
     notes : sentences for the foot of the page.
     """
-    page = render_report(diagnosis, title=title, row_names=row_names, notes=notes)
-    with atomic_path(path) as temporary:
-        temporary.write_text(page, encoding="utf-8")
+    write_page(render_report(diagnosis, title=title, row_names=row_names, notes=notes), path)

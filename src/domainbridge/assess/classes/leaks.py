@@ -6,15 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from domainbridge.assess.sample import Sample
-from domainbridge.encode.intake import Intake
+from domainbridge.data.task import Task
+from domainbridge.methods.blocks.boosting import category_columns
 from domainbridge.numerics.arrays import Array, Rows, to_numpy
 from domainbridge.numerics.chunks import WIDE
 from domainbridge.numerics.moments import class_sums, column_sums
 from domainbridge.steps.columns import SparseColumns
 
 _SUSPECTS = 24
-_GIVES_AWAY, _ORDINARY = 0.93, 0.7
+_GIVES_AWAY = 0.93
+#: A code's variance within the classes is below this share of its whole variance.
+_CODE_NOISE = 0.02
 
 
 @dataclass(frozen=True)
@@ -50,31 +52,26 @@ def _purity(values: Array, labels: Array) -> float:
     return float(1 - (np.count_nonzero(np.diff(ordered)) - fewest) / spare) if spare >= 15 else 0.0
 
 
-def _candidates(sample: Sample, intake: Intake) -> list[tuple[str, Array, Array]]:
-    """Names, with values in the source and the target. A category's indicators count as one column."""
-    features = _suspects(sample.source, sample.source_labels, sample.n_classes)
+def _is_code(values: Array, labels: Array) -> bool:
+    """Whether the values hardly vary within a class, as no measurement does however strong it is."""
+    values = np.nan_to_num(values.astype(np.float64), nan=np.nanmin(values, initial=0) - 1)
+    means = np.bincount(labels, values) / np.maximum(np.bincount(labels), 1)
+    is_discrete = len(np.unique(values)) <= 2 * np.count_nonzero(np.bincount(labels))
+    return is_discrete or np.var(values - means[labels]) < _CODE_NOISE * np.var(values)
+
+
+def leaking_columns(sample: Task) -> list[Leak]:
+    """Columns that settle the label alone, and are a code for it or have nothing to say in the target."""
+    intake, labels = sample.intakes[0], sample.source_labels
+    suspects = _suspects(sample.source, labels, sample.n_classes)
+    features = np.union1d(suspects, category_columns(intake.plan)).astype(np.intp)
     source, target = (to_numpy(side[:, features]).T for side in (sample.source, sample.target))
-    found = [(intake.column_name(each), source[at], target[at]) for at, each in enumerate(features)]
-    if intake.plan:
-        start = len(intake.plan.numbers)
-        for name, values in intake.plan.categories.items():
-            levels, start = slice(start, start + len(values)), start + len(values)
-            codes = np.arange(1, len(values) + 1)
-            found.append((name, sample.source[:, levels] @ codes, sample.target[:, levels] @ codes))
-    return found
-
-
-def leaking_columns(sample: Sample, intake: Intake) -> list[Leak]:
-    """Columns that settle the label alone: by being a code for it, or by standing far above all the others."""
-    best: dict[str, tuple[float, Array, Array]] = {}
-    for name, source, target in _candidates(sample, intake):
-        purity = _purity(source, sample.source_labels)
-        if name not in best or purity >= best[name][0]:
-            best[name] = purity, source, target
-    strong = [name for name, (purity, _, _) in best.items() if purity > _ORDINARY]
-    stands_out = len(strong) <= 2 and len(best) > len(strong) + 1
-    return [
-        Leak(name, len(target) >= 5 and len(np.unique(target)) == 1)
-        for name, (purity, source, target) in best.items()
-        if purity >= _GIVES_AWAY and (stands_out or len(np.unique(source)) <= sample.n_classes + 1)
-    ][:3]
+    purities = np.array([_purity(values, labels) for values in source])
+    names = intake.plan.feature_columns if intake.plan else None
+    leaks = {}
+    for at in np.flatnonzero(purities >= _GIVES_AWAY):
+        name = names[features[at]] if names else intake.column_name(features[at])
+        is_constant = len(target[at]) >= 5 and len(np.unique(target[at])) == 1
+        if _is_code(source[at], labels) or is_constant:
+            leaks[name] = Leak(name, is_constant)
+    return list(leaks.values())[:3]

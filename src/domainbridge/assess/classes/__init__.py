@@ -1,0 +1,1 @@
+"""Judging predictions of classes."""

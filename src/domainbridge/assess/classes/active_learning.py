@@ -1,0 +1,34 @@
+"""The target rows whose classes would teach a model most."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from domainbridge.assess.classes.second_opinion import SecondOpinion
+from domainbridge.assess.covering import CANDIDATES, cover, herd, similarities
+from domainbridge.assess.predictor import Predictor
+from domainbridge.assess.views import Views
+from domainbridge.numerics.arrays import Array
+
+
+def pick_rows(predictor: Predictor, count: int) -> Array:
+    views = Views.of(predictor.comparable, target_rows=CANDIDATES)
+    sample, n_known = views.sample, len(views.sample.known)
+    order = views.n_source + np.r_[sample.known, sample.unknown]
+    similarity = similarities(views.aligned_gram[np.ix_(order, order)])
+    if sample.n_classes == 2:  # Here most mistakes come from wrong class shares, which typical rows reveal.
+        return views.asked[herd(similarity, count, n_known) - n_known]
+    probabilities = predictor.outputs(predictor.task.sides[1], views.asked)
+    classes = np.r_[sample.target_labels[sample.known], probabilities.argmax(axis=1)]
+    similarity *= classes[:, None] == classes  # A label speaks only for rows that are put in the same class.
+    covered = similarity[:n_known, n_known:].max(axis=0, initial=0)
+    doubt = _doubt(probabilities, SecondOpinion.of(views).probabilities)
+    return views.asked[cover(similarity[n_known:, n_known:], doubt, covered, count)]
+
+
+def _doubt(model: Array, second: Array) -> Array:
+    """From 0, where both classifiers are sure of the model's class, to 1, where both prefer another."""
+    both, chosen = (model + second) / 2, (np.arange(len(model)), model.argmax(axis=1))
+    own = both[chosen]
+    both[chosen] = 0
+    return (1 - own + both.max(axis=1)) / 2 + 1e-4

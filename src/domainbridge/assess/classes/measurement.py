@@ -1,0 +1,106 @@
+"""Predictions of classes against target labels that the fit did not see, with 95% intervals."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from domainbridge.assess.classes.decision import Costs, Decision, Predictions
+from domainbridge.assess.classes.metrics import Metrics, metric_fields
+from domainbridge.assess.classes.unadapted import SOURCE_ONLY
+from domainbridge.assess.intervals import assisted_share, effective_count, share_of, wilson_interval
+from domainbridge.numerics.arrays import Array
+
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurement(Metrics):
+    #: Of the accuracy.
+    interval: Interval
+    #: Of "auc", "average_precision" and "cost", where there are such.
+    intervals: dict[str, Interval]
+    #: Low and high, for each class.
+    precision_intervals: Array
+    recall_intervals: Array
+    rows: int
+    #: "answer key", "audit" or "cross-validation".
+    basis: str
+    #: Rows by true class and predicted class. The extra last row is for labels that are no class of the model.
+    confusion: Array
+    is_right: Array = field(repr=False)
+    #: The same for the models that do not adapt, by name.
+    unadapted: Mapping[str, Measurement] = field(default_factory=dict)
+
+    @property
+    def source_only_accuracy(self) -> float | None:
+        return self.unadapted[SOURCE_ONLY].accuracy if SOURCE_ONLY in self.unadapted else None
+
+
+def measure(
+    truth: Array,
+    predictions: Predictions,
+    n_classes: int,
+    decision: Decision,
+    *,
+    weights: Array | None = None,
+    basis: str = "answer key",
+    mean_confidence: float | None = None,
+) -> Measurement:
+    """`truth` holds class numbers, and -1 for other labels. An audit gives its rows' `weights`, and the
+    `mean_confidence` of all the rows that it stands for."""
+    weights = np.ones(len(truth)) if weights is None else weights
+    codes, positive = predictions.codes, truth == (-2 if decision.positive is None else decision.positive)
+    right, truth = codes == truth, truth % (n_classes + 1)
+    shares = np.bincount(truth, weights, n_classes + 1)[:-1] / weights.sum()
+    fields = metric_fields(predictions, right, positive, shares, weights, decision)
+    if mean_confidence is None:
+        accuracy = share_of(right, weights)
+    else:
+        accuracy = assisted_share(right, weights, predictions.confidence, mean_confidence)
+    intervals = {}
+    if ranking := fields["ranking"]:
+        counts = effective_count(weights[positive]), effective_count(weights[~positive])
+        intervals["auc"] = auc_interval(ranking.auc, *counts)
+        intervals["average_precision"] = wilson_interval(ranking.average_precision, counts[0])
+    if decision.costs:
+        intervals["cost"] = _cost_interval(codes == decision.positive, positive, weights, decision.costs)
+    return Measurement(
+        **fields | {"accuracy": accuracy.value},
+        interval=(accuracy.low, accuracy.high),
+        intervals=intervals,
+        precision_intervals=_class_intervals(fields["precision"], codes, weights),
+        recall_intervals=_class_intervals(fields["recall"], truth, weights),
+        rows=len(truth),
+        basis=basis,
+        confusion=np.bincount(truth * n_classes + codes, minlength=(n_classes + 1) * n_classes).reshape(
+            -1, n_classes
+        ),
+        is_right=right,
+    )
+
+
+def auc_interval(auc: float, positives: float, negatives: float) -> Interval:
+    """Newcombe's (2006) variance, used as Wilson uses a share's."""
+    pairs = (positives + negatives) / 2 - 1
+    factor = 1 + pairs * ((1 - auc) / (2 - auc) + auc / (1 + auc))
+    return wilson_interval(auc, positives * negatives / factor)
+
+
+def _class_intervals(shares: Array, groups: Array, weights: Array) -> Array:
+    sums, squares = (np.bincount(groups, each, len(shares)) for each in (weights, weights**2))
+    return np.array(
+        [
+            wilson_interval(share, sums[at] ** 2 / squares[at]) if sums[at] else (0, 1)
+            for at, share in enumerate(shares)
+        ]
+    )
+
+
+def _cost_interval(flagged: Array, positive: Array, weights: Array, costs: Costs) -> Interval:
+    """The intervals of the two kinds of mistake, added in quadrature (Zou and Donner, 2008)."""
+    both = [share_of(mistakes, weights) for mistakes in (positive & ~flagged, flagged & ~positive)]
+    value, low, high = np.array([[each.value, each.low, each.high] for each in both]).T * costs
+    return float(value.sum() - np.hypot(*value - low)), float(value.sum() + np.hypot(*high - value))
