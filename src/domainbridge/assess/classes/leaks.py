@@ -57,7 +57,7 @@ def _is_code(values: Array, labels: Array) -> bool:
     values = np.nan_to_num(values.astype(np.float64), nan=np.nanmin(values, initial=0) - 1)
     means = np.bincount(labels, values) / np.maximum(np.bincount(labels), 1)
     is_discrete = len(np.unique(values)) <= 2 * np.count_nonzero(np.bincount(labels))
-    return is_discrete or np.var(values - means[labels]) < _CODE_NOISE * np.var(values)
+    return bool(is_discrete or np.var(values - means[labels]) < _CODE_NOISE * np.var(values))
 
 
 def leaking_columns(sample: Task) -> list[Leak]:

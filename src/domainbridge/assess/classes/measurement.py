@@ -60,7 +60,7 @@ def measure(
         accuracy = share_of(right, weights)
     else:
         accuracy = assisted_share(right, weights, predictions.confidence, mean_confidence)
-    intervals = {}
+    fields["accuracy"], intervals = accuracy.value, {}
     if ranking := fields["ranking"]:
         counts = effective_count(weights[positive]), effective_count(weights[~positive])
         intervals["auc"] = auc_interval(ranking.auc, *counts)
@@ -68,7 +68,7 @@ def measure(
     if decision.costs:
         intervals["cost"] = _cost_interval(codes == decision.positive, positive, weights, decision.costs)
     return Measurement(
-        **fields | {"accuracy": accuracy.value},
+        **fields,
         interval=(accuracy.low, accuracy.high),
         intervals=intervals,
         precision_intervals=_class_intervals(fields["precision"], codes, weights),

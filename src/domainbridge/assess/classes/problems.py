@@ -107,7 +107,7 @@ def harmful_adaptation(measured: Measurement, *, by_ranking: bool) -> Iterator[P
         measured.unadapted.items(), key=lambda item: item[1].accuracy if auc is None else item[1].auc or 0
     )
     if auc is None:
-        lost, won = np.sum(best.is_right & ~measured.is_right), np.sum(measured.is_right & ~best.is_right)
+        lost, won = (best.is_right > measured.is_right).sum(), (best.is_right < measured.is_right).sum()
         is_worse = best.accuracy - ours >= _LEAST_LOSS and lost - won > NORMAL_95 * np.sqrt(lost + won)
         figures = f"{ours:.1%} right against {best.accuracy:.1%}"
     else:
