@@ -6,11 +6,13 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from pandas.testing import assert_frame_equal
 
 from domainbridge.errors import InputError
 from domainbridge.io import delimited
+from domainbridge.io.plain_numbers import PlainNumbers
 from domainbridge.io.reading import read_runs, read_table
 from domainbridge.io.table import Request
 from domainbridge.jobs.inputs import read_inputs
@@ -38,7 +40,7 @@ VARIANTS = {
     "title": "Clinic export, 2024\n\n" + CLEAN,
     "padded title that names the label": "Label,,,,,,,\n,,,,,,,\n" + CLEAN,
     "units": HEADER + ",,years,g,kg/day,,,\n" + BODY,
-    "empty rows": HEADER + "\n".join(LINES) + "  \n,,,,,,,\n",
+    "empty rows": HEADER + "\n".join(LINES) + "  \n,,,,,,,\n,,,,,,,\n",
     "totals and a footnote": CLEAN + "Total,,1800,46000.5,1.5,,,\n\nSource: the clinic\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator below the header only": HEADER + BODY.replace("\n", ",\n"),
@@ -159,9 +161,61 @@ def test_a_late_accent_decides_the_encoding(tmp_path):
     assert read_table(Request(file)).rows["city"].iloc[-1] == "Zürich"
 
 
-def test_a_row_of_gaps_is_still_a_row(tmp_path):
-    file = saved(tmp_path / "a.csv", "x,y\n1,2\n?,?\n,\n3,4\n")
-    np.testing.assert_array_equal(read_table(Request(file)).rows, [[1, 2], [np.nan, np.nan], [3, 4]])
+@pytest.mark.parametrize("last", ["é", "~{ab~}", "x+AOkA6QDp-", "\x1b$B$3\x1b(B", "Ã©", "a\x01\x02"])
+@pytest.mark.parametrize(("encoding", "rows"), [("utf-8", 3), ("utf-8", 20_000), ("utf-16-le", 20_000)])
+def test_unicode_is_never_overruled(last, encoding, rows, tmp_path):
+    file = saved(tmp_path / "a.csv", ("x,word\n" + "1,a\n" * rows + f"1,{last}\n").encode(encoding))
+    assert read_table(Request(file)).rows["word"].iloc[-1] == last
+
+
+@pytest.mark.parametrize(
+    "late", ["007", "+49", "9007199254740993", "-9007199254740993", "V57", "inf", "1,5", "2020-01-31", "-"]
+)
+@pytest.mark.parametrize("size", [300, 1 << 20])
+def test_a_cell_that_a_float_would_change_keeps_its_column_as_written(late, size, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", size)
+    codes = ["250.10", "428", "NA", ""] * 100 + [late]
+    file = written(pd.DataFrame({"x": np.arange(401) / 4, "code": codes, "y": 1e20}), tmp_path / "a.csv")
+    rows = read_table(Request(file, label="y")).rows
+    assert rows.to_dict("list") == {"x": list(np.arange(401) / 4), "code": codes, "y": [1e20] * 401}
+
+
+@pytest.mark.parametrize("mark", [".", ",", ""])
+def test_the_quick_conversion_agrees_with_the_definition(mark):
+    rng, numbers = np.random.default_rng(0), PlainNumbers([], mark)
+    cells = {"".join(rng.choice(list("0011.,-+eN A?"), rng.integers(6))) for _ in range(3000)}
+    accepted = 0
+    for cell in cells:
+        if (quick := numbers._quickly(text := pa.array([cell], pa.large_string()))) is not None:
+            values, sound = numbers._carefully(text)
+            assert sound[0], cell
+            assert quick == values
+            accepted += 1
+    assert accepted > 10
+
+
+def test_a_wide_table_of_numbers_and_words(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 5000)
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 400)).round(2)).add_prefix("x")
+    table[["x7", "x200", "x399"]] = "word"
+    table.iloc[40, 9] = np.nan
+    rows = read_table(Request(written(table, tmp_path / "a.csv"))).rows
+    assert_frame_equal(rows, table.set_axis(range(1, 151)), check_dtype=False, check_exact=True)
+
+
+@pytest.mark.parametrize("spelled", ["{}"])
+def test_uneven_wavelengths_beside_another_column_are_a_header(spelled, tmp_path):
+    names = ["400", "403", "411", "412", "430"]
+    file = saved(tmp_path / "a.csv", ",".join(["id", *map(spelled.format, names)]) + "\n1,2,3,4,5,6" * 4)
+    table = read_table(Request(file, label="y", columns=(*names, "y"), width=6))
+    assert (table.named, len(table.rows)) == (True, 4)
+
+
+def test_a_repeated_name_that_the_source_has_once_is_refused(tmp_path):
+    file = saved(tmp_path / "a.csv", "a,b,a,note,note\n1,2,3,x,y\n")
+    with pytest.raises(InputError, match="two columns named 'a'"):
+        read_table(Request(file, columns=("a", "b")))
+    assert read_table(Request(file, columns=("a", "b", "a (2)"))).rows["a (2)"].tolist() == [3]
 
 
 def test_ids_keep_their_zeros_wherever_they_start(tmp_path):

@@ -2,7 +2,6 @@
 
 from types import SimpleNamespace
 
-import arff
 import h5py
 import numpy as np
 import pandas as pd
@@ -50,9 +49,10 @@ def mat_73(path):
 
 
 def weka(path):
-    attributes = [*((name, "NUMERIC") for name in TABLE.columns[:-1]), ("label", ["-1", "1"])]
-    rows = [[*row, str(label)] for row, label in zip(X.tolist(), Y, strict=True)]
-    path.write_text(arff.dumps({"relation": "visits", "attributes": attributes, "data": rows}))
+    header = "".join(f"@attribute {name} numeric\n" for name in TABLE.columns[:-1])
+    path.write_text(
+        f"@relation r\n{header}@attribute label {{-1,1}}\n@data\n{TABLE.to_csv(index=False, header=False)}"
+    )
 
 
 def csr_parts(path):
@@ -152,8 +152,10 @@ def test_a_file_too_large_for_memory_is_refused_but_can_be_streamed(name, tmp_pa
 
 def test_nothing_is_unpickled(tmp_path):
     np.savez(file := tmp_path / "a.npz", X=X, y=Y.astype(object))
-    with pytest.raises(InputError, match="Object arrays cannot be loaded"):
+    with pytest.raises(InputError, match="'y' holds Python objects"):
         read_table(Request(file))
+    np.savez(file, X=X, y=Y, names=TABLE.columns.to_numpy(object))
+    assert_array_equal(read_table(Request(file)).labels, Y)
 
 
 def test_names_that_lead_nowhere(tmp_path):

@@ -10,32 +10,28 @@ import re
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from domainbridge.encode.cells import read_numbers
-from domainbridge.encode.names import match_names
 from domainbridge.errors import InputError
-from domainbridge.io.dialect import MAX_ROW_CHARACTERS, Dialect, find_dialect
+from domainbridge.io.arrow_columns import to_frame
+from domainbridge.io.dialect import Dialect, find_dialect
 from domainbridge.io.header import HEAD_ROWS, Grid, Layout, find_layout
+from domainbridge.io.plain_numbers import PlainNumbers
 from domainbridge.io.table import Request, Table
-from domainbridge.io.text import open_text
-from domainbridge.io.trimming import empty_rows, without_empty_rows, without_footer
+from domainbridge.io.text import MAX_ROW_CHARACTERS, next_line, open_text
+from domainbridge.io.trimming import FOOTER_COLUMNS, FOOTER_ROWS, footer_length
+from domainbridge.numerics.memory import require_memory
 from domainbridge.wording import quoted
 
 BLOCK_CHARACTERS = 1 << 23
-_CACHE_BYTES = 1 << 21
-_TEXT_TYPE = {pa.large_string(): pd.StringDtype("pyarrow")}
+_CACHE_BYTES = 1 << 18
+# Each block pays a price for every column. So that the time stays linear, blocks grow with the width from here on.
+_WIDE = 1000
+_GLANCE_CHARACTERS = 1 << 16
+_GLANCE_LINES = 12
 _MAX_LOOSE_LINES = 5
-_GAPS = ["", "?", "NA", "NaN", "nan"]
-_PLAIN = {
-    mark: re.compile(
-        rf"(?=\D*\d)(?:(?: ?-?(?:0|[1-9]\d{{0,14}})(?:[{mark}]\d+)?(?:[eE][+-]?\d+)?|\?|NA|NaN|nan|)(?:\n|\Z))*+",
-        re.ASCII,
-    )
-    for mark in ".,"
-}
+_BLANK = " \t\n\0\x1a"
 # Three digits after the mark could be thousands, and so show nothing.
 _DECIMALS = {
     mark: re.compile(rf"^ ?-?(?:0[{mark}]\d+|\d+[{mark}](?:\d\d?|\d{{4,}}))$", re.MULTILINE) for mark in ".,"
@@ -45,30 +41,56 @@ _DECIMALS = {
 def read_delimited(request: Request) -> Iterator[Table]:
     """Yield a delimited file in runs of rows, holding one run in memory at a time."""
     with open_text(request) as text:
-        head = "".join(_next_line(text, request) for _ in range(2 * HEAD_ROWS))
+        head = _head(text, request)
         dialect = find_dialect(head, request)
-        layout, block, body = _find_data(dialect.whole_rows(head, text), dialect, request)
-        decimal, numeric = _plain_numbers(layout, body, request)
-        splitter = _Splitter(dialect, layout, decimal or ".", numeric)
-        decimal = decimal or ("." if dialect.separator == "," else "")
-        while True:
-            parts = block, text.read(BLOCK_CHARACTERS), _next_line(text, request)
-            block = dialect.whole_rows("".join(parts), text)
-            following = _next_line(text, request)
-            frame = splitter.split(block)
-            if not following:
-                frame = without_footer(frame, request.name, layout.notes)
-            yield Table(request.name, frame, named=layout.named, decimal=decimal, notes=layout.notes)
-            if not (block := following):
-                return
+        layout, start, body = _find_data(dialect.whole_rows(head, text), dialect, request)
+        decimal = request.decimal or _decimal_mark(body) or ("." if dialect.separator == "," else "")
+        numbers = PlainNumbers(request.convertible(layout.names, named=layout.named), decimal)
+        splitter = _Splitter(dialect, layout)
+        size = BLOCK_CHARACTERS * max(1, len(layout.names) // (4 * _WIDE))
+        for block, last in _blocks(start, text, dialect, request, size):
+            block = splitter.without_padding(block) if last else block
+            if block and len(run := splitter.split(block)):
+                run = numbers.convert(run)
+                run = run.slice(0, len(run) - _footer(run, request, layout)) if last else run
+                yield Table(request.name, run, named=layout.named, decimal=decimal, notes=layout.notes)
 
 
-def _next_line(text: TextIO, request: Request) -> str:
-    if len(line := text.readline(MAX_ROW_CHARACTERS)) == MAX_ROW_CHARACTERS:
-        raise InputError(
-            f"{request.name} has a line of over {MAX_ROW_CHARACTERS:,} characters. Is it a table?"
-        )
-    return line
+def _footer(run: pa.Table, request: Request, layout: Layout) -> int:
+    corner = run.select(layout.names[:FOOTER_COLUMNS]).slice(max(0, len(run) - 2 * FOOTER_ROWS))
+    return footer_length(to_frame(corner), request.name, layout.notes)
+
+
+def _head(text: TextIO, request: Request) -> str:
+    """Return the first lines: enough to hold titles and a header, and few if they are long."""
+    lines: list[str] = []
+    size = 0
+    while len(lines) < 2 * HEAD_ROWS - _GLANCE_LINES and size < _GLANCE_CHARACTERS:
+        lines.append(next_line(text, request))
+        size += len(lines[-1])
+    return "".join(lines + [next_line(text, request) for _ in range(_GLANCE_LINES)])
+
+
+def _blocks(
+    start: str, text: TextIO, dialect: Dialect, request: Request, size: int
+) -> Iterator[tuple[str, bool]]:
+    """Yield whole rows, and whether they are the last. Those include any footer and empty rows after it."""
+
+    def lines(count: int, before: str = "") -> str:
+        return "".join((before, text.read(count), next_line(text, request)))
+
+    glance = min(size, _GLANCE_CHARACTERS)
+    while True:
+        block = dialect.whole_rows(lines(size, start), text)
+        ahead = [lines(glance), lines(glance)]
+        while ahead[-1] and not ahead[-1].strip(_BLANK + dialect.separator):
+            ahead.append(lines(glance))
+            require_memory(8 * glance * len(ahead), f"Reading {request.name}")
+        start = "".join(ahead)
+        if not ahead[-1]:
+            yield block + dialect.whole_rows(start, text), True
+            return
+        yield block, False
 
 
 def _find_data(head: str, dialect: Dialect, request: Request) -> tuple[Layout, str, Grid]:
@@ -94,44 +116,41 @@ def _find_data(head: str, dialect: Dialect, request: Request) -> tuple[Layout, s
     return layout, "".join(lines[starts[layout.start] :]), body
 
 
-def _plain_numbers(layout: Layout, body: Grid, request: Request) -> tuple[str, list[str]]:
-    """Return the decimal mark that the first rows show, and the columns that hold only plain numbers there.
-
-    Converting these while splitting is twice as fast as going through text.
-    """
-    columns = ["\n".join(column) for column in zip(*body, strict=True)]
+def _decimal_mark(body: Grid) -> str:
+    """Return the decimal mark that most columns show in the first rows, or "" if none does."""
+    columns = ["\n".join(column) for column in itertools.islice(zip(*body, strict=True), 500)]
     points, commas = (sum(bool(_DECIMALS[mark].search(column)) for column in columns) for mark in ".,")
-    decimal = request.decimal or ("" if points == commas else "." if points > commas else ",")
-    verbatim = set(request.verbatim)
-    for position in (int(name) for name in request.verbatim if name.isdecimal()):
-        verbatim.update(layout.names[position - 1 : position], request.columns[position - 1 : position])
-    if (commas and not decimal) or not (layout.named or all(map(str.isdecimal, request.verbatim))):
-        return decimal, []
-    kept = set(match_names(verbatim, layout.names).values())
-    plain = _PLAIN[decimal or "."]
-    return decimal, [
-        layout.names[at] for at, cells in enumerate(columns) if at not in kept and plain.fullmatch(cells)
-    ]
+    return "" if points == commas else "." if points > commas else ","
 
 
 class _Splitter:
-    """Splits blocks of whole rows into cells, and refuses rows of the wrong length."""
+    """Splits blocks of whole rows into cells, and refuses rows of the wrong length.
 
-    def __init__(self, dialect: Dialect, layout: Layout, decimal: str, numeric: list[str]) -> None:
-        self.dialect, self.layout, self.decimal, self.numeric = dialect, layout, decimal, numeric
+    A line of empty cells is a row. A blank line is none, but in a table of one column, where the two look alike.
+    """
+
+    def __init__(self, dialect: Dialect, layout: Layout) -> None:
+        self.dialect, self.layout = dialect, layout
         self.file, self.separator = dialect.file, dialect.separator
+        self.types = dict.fromkeys(layout.names, pa.large_string())
         self.loose_lines: set[str] = set()
         self.fault: Any = None
 
-    def split(self, block: str) -> pd.DataFrame:
-        data = (block or "\n").encode()
+    def without_padding(self, block: str) -> str:
+        """Cut off the empty rows that a spreadsheet leaves below a table. One alone is a row of the table."""
+        end = len(block.rstrip(_BLANK + self.separator))
+        rest, *padding = block[end:].split("\n") if end else ["", *block.split("\n")]
+        rows = [line for line in padding if self.separator in line]
+        if len(rows) > 1:
+            self.layout.notes.append(f"{self.file}: skipped {len(rows):,} empty rows at the end.")
+        return block[:end] + rest.rstrip("\0\x1a") + (f"\n{rows[0]}" if len(rows) == 1 else "")
+
+    def split(self, block: str) -> pa.Table:
+        data = block.encode()
         with contextlib.suppress(pa.ArrowInvalid):
-            frame = self._read(data, quick=True)
-            if not len(empty_rows(frame)):
-                return frame
-        # A word among the numbers, or a row that may be empty or may be all "?": look at the text.
+            return self._read(data, quick=True)
         try:
-            frame = without_empty_rows(self._read(data, quick=False))
+            return self._read(data, quick=False)
         except pa.ArrowInvalid as error:
             if self.fault is None:
                 raise
@@ -140,38 +159,25 @@ class _Splitter:
                 f"where the table has {len(self.layout.names)} columns. Mend the row (text that holds the "
                 f"separator needs quotes), or give --separator if it is not {self.separator!r}."
             ) from error
-        numeric = set(self.numeric)
-        columns = {
-            name: self._numbers(column) if name in numeric else column for name, column in frame.items()
-        }
-        return pd.DataFrame(columns, copy=False)
 
-    def _numbers(self, column: pd.Series) -> pd.Series:
-        values, words = read_numbers(column, self.decimal)
-        return column if words.any() else pd.Series(values, column.index)
-
-    def _read(self, data: bytes, *, quick: bool) -> pd.DataFrame:
-        """The quick way converts numbers on all cores, and gives up at a misfit row: judging one needs Python."""
-        names = self.layout.names
-        numeric, block_size = (self.numeric, _CACHE_BYTES) if quick else ([], len(data) + 1)
-        types = dict.fromkeys(names, pa.large_string()) | dict.fromkeys(numeric, pa.float64())
-        table = arrow_csv.read_csv(
+    def _read(self, data: bytes, *, quick: bool) -> pa.Table:
+        """The quick way uses all cores, and gives up at a misfit row: judging one needs Python."""
+        block_size = _CACHE_BYTES * (1 + 16 * len(self.types) // _WIDE) if quick else len(data) + 1
+        return arrow_csv.read_csv(
             pa.BufferReader(data),
-            arrow_csv.ReadOptions(column_names=names, block_size=block_size, use_threads=quick),
+            arrow_csv.ReadOptions(column_names=self.layout.names, block_size=block_size, use_threads=quick),
             arrow_csv.ParseOptions(
                 delimiter=self.separator,
                 quote_char=self.dialect.quoting and '"',
-                newlines_in_values=True,
+                newlines_in_values=b'"' in data,
+                ignore_empty_lines=len(self.types) > 1,
                 invalid_row_handler=None if quick else self._misfit,
             ),
-            arrow_csv.ConvertOptions(
-                column_types=types, null_values=_GAPS, decimal_point=self.decimal, check_utf8=False
-            ),
+            arrow_csv.ConvertOptions(column_types=self.types, check_utf8=False),
         )
-        return table.to_pandas(types_mapper=_TEXT_TYPE.get)
 
     def _misfit(self, row: Any) -> str:
-        if not row.text.strip(f' \t\x00\x1a"{self.separator}'):
+        if not row.text.strip(f'{_BLANK}"{self.separator}'):
             return "skip"
         # A footnote or a comment has no separator. A row that was cut short starts like data.
         if row.actual_columns == 1 and re.match(r"[#*`(]|\D+[ :]", row.text):

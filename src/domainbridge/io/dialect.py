@@ -12,9 +12,9 @@ import numpy as np
 from domainbridge.encode.names import match_names
 from domainbridge.errors import InputError
 from domainbridge.io.table import Request
+from domainbridge.io.text import MAX_ROW_CHARACTERS
 from domainbridge.wording import quoted
 
-MAX_ROW_CHARACTERS = 1 << 24
 _NO_SEPARATOR = "\x1f"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _QUOTED = r'"[^"]*+(?:""[^"]*+)*+'
@@ -83,7 +83,7 @@ def find_dialect(head: str, request: Request) -> Dialect:
 
 
 def _outside_quotes(head: str) -> str:
-    return re.sub(rf'(?<![^\n\t;|, ]){_QUOTED}"?', "x", head)
+    return re.sub(rf'(?<![^\n\t;|, ]){_QUOTED}"?', "x", head) if '"' in head else head
 
 
 def _sniffed_separator(head: str, request: Request) -> str:
@@ -101,8 +101,12 @@ def _sniffed_separator(head: str, request: Request) -> str:
     sniffer.preferred = list("\t;|," if suffixes & {".csv", ".tsv"} else "\t;|, ")
     # Quoted text, apostrophes, padding and the title rows at the top would all mislead it.
     bare = _outside_quotes(head)
-    lines = [" ".join(filter(None, line.split(" "))) for line in re.sub("['\"]", "", bare).split("\n")]
+    bare = bare.replace("'", "").replace('"', "")
+    lines = [" ".join(filter(None, line.split(" "))) for line in bare.split("\n")]
     lines = [line for line in lines if line][:100]
+    present = [each for each in sniffer.preferred if any(each in line for line in lines)]
+    if len(present) == 1 and sum(present[0] in line for line in lines) > len(lines) / 2:
+        return present[0]  # The usual case, on which the sniffer is slow if the lines are long.
     try:
         return sniffer.sniff("\n".join(lines[len(lines) // 3 :][:20]), "".join(sniffer.preferred)).delimiter
     except csv.Error:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import importlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from domainbridge.encode.cells import as_text
 from domainbridge.encode.names import nearest_hint
 from domainbridge.errors import InputError
+from domainbridge.io.arrow_columns import to_frame
 from domainbridge.io.table import Request, Table, unpacked_bytes
 from domainbridge.io.text import COMPRESSED
 from domainbridge.numerics.chunks import stack_rows
@@ -27,45 +28,73 @@ FORMATS = {
     "xlsx": ("spreadsheet", "read_spreadsheet", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
     "parquet": ("parquet", "read_parquet", (".parquet", ".pq")),
     "arff": ("arff_file", "read_arff", (".arff",)),
-    "svmlight": ("matrices", "read_svmlight", (".svm", ".svmlight", ".libsvm", ".dat", ".tf")),
+    "svmlight": ("svmlight", "read_svmlight", (".svm", ".svmlight", ".libsvm", ".dat", ".tf")),
     "mat": ("matrices", "read_mat", (".mat",)),
     "npz": ("matrices", "read_numpy", (".npz", ".npy")),
 }
-_STREAMED = ("csv", "tsv", "parquet", "svmlight")
+_STREAMED = ("csv", "tsv", "parquet", "arff", "svmlight")
 _BY_SUFFIX = {suffix: name for name, (_, _, suffixes) in FORMATS.items() for suffix in suffixes}
 
 
 def read_table(request: Request) -> Table:
     """Read a whole file."""
+    runs = _all_runs(request)
+    if late := _late_text([run.rows for run in runs]):
+        # The earlier runs no longer know how those cells were written.
+        runs.clear()
+        runs = _all_runs(dataclasses.replace(request, verbatim=(*request.verbatim, *late)))
+    with reading_errors(request, "one table"):
+        return _numbered(runs[0] if len(runs) == 1 else _stacked(runs), 1)
+
+
+def read_runs(request: Request) -> Iterator[Table]:
+    """Yield a file in runs of rows. Text and Parquet files are never in memory whole."""
+    first_row = 1
+    for run in _filled_runs(request, whole=False):
+        count = run.rows.shape[0]
+        with reading_errors(request, "a table"):
+            run = _numbered(run, first_row)
+        yield run
+        first_row += count
+
+
+def _all_runs(request: Request) -> list[Table]:
     runs, held = [], 0
-    for run in _numbered(request, whole=True):
+    for run in _filled_runs(request, whole=True):
         runs.append(run)
         # A compressed file's size tells little, so watch it grow: joining the runs takes as much again.
         held += _bytes_held(run.rows)
         if len(runs) > 1:
             require_memory(held, f"Reading {request.name}")
-    if len(runs) == 1:
-        return runs[0]
-    labels = None if runs[0].labels is None else np.concatenate([run.labels for run in runs])
-    return dataclasses.replace(runs[-1], rows=_stacked(runs), labels=labels)
+    return runs
 
 
-def read_runs(request: Request) -> Iterator[Table]:
-    """Yield a file in runs of rows. Delimited, svmlight and Parquet files are never in memory whole."""
-    return _numbered(request, whole=False)
+def _late_text(runs: list[Any]) -> list[str]:
+    """Return the columns that are numbers in one run and text in another."""
+    if not isinstance(runs[0], pa.Table) or all(run.schema == runs[0].schema for run in runs):
+        return []
+    text, numbers = (
+        {field.name for run in runs for field in run.schema if field.type == kind}
+        for kind in (pa.large_string(), pa.float64())
+    )
+    return sorted(text & numbers)
 
 
-def _numbered(request: Request, *, whole: bool) -> Iterator[Table]:
-    count = 0
-    for run in _parse(request, whole):
-        if size := run.rows.shape[0]:
-            if run.is_frame:
-                run.rows.index = pd.RangeIndex(count + 1, count + size + 1)
-                run.rows.attrs["file"] = run.name
-            count += size
-            yield run
-    if not count:
+def _filled_runs(request: Request, *, whole: bool) -> Iterator[Table]:
+    runs = (run for run in _parse(request, whole) if run.rows.shape[0])
+    if (first := next(runs, None)) is None:
         raise InputError(f"{request.name} has no rows of data. Check that it was saved or exported whole.")
+    yield first
+    yield from runs
+
+
+def _numbered(run: Table, first_row: int) -> Table:
+    if isinstance(run.rows, pa.Table):
+        run.rows = to_frame(run.rows)
+    if run.is_frame:
+        run.rows.index = pd.RangeIndex(first_row, first_row + len(run.rows))
+        run.rows.attrs["file"] = run.name
+    return run
 
 
 def format_of(request: Request) -> str:
@@ -114,15 +143,15 @@ def _bytes_needed(request: Request, name: str) -> int:
     if name == "parquet":
         from domainbridge.io.parquet import decoded_bytes
 
-        return 2 * decoded_bytes(request.path)
+        return 2 * decoded_bytes(request)
     if name in ("xlsx", "npz") and not request.pick:
         return unpacked_bytes(request.path)
     return request.path.stat().st_size
 
 
 def _bytes_held(rows: Any) -> int:
-    if isinstance(rows, pd.DataFrame):
-        return 8 * rows.size
+    if isinstance(rows, pd.DataFrame | pa.Table):
+        return 8 * rows.shape[0] * rows.shape[1]
     return rows.nbytes if isinstance(rows, np.ndarray) else 12 * rows.nnz
 
 
@@ -142,22 +171,13 @@ def reading_errors(request: Request, name: str) -> Iterator[None]:
         ) from error
 
 
-def _stacked(runs: list[Table]) -> Any:
-    if runs[0].is_frame:
-        frame = stack_frames([run.rows for run in runs])
-        for name, dtype in frame.dtypes.items():
-            # In one piece, or every later look at it joins the runs again.
-            if isinstance(dtype, pd.StringDtype):
-                frame[name] = pd.array(as_text(frame[name]), dtype=dtype)
-        return frame
-    width = max(run.rows.shape[1] for run in runs)
-    for run in runs:
-        run.rows.resize((run.rows.shape[0], width))
-    return stack_rows([run.rows for run in runs])
-
-
-def stack_frames(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Put tables one below another. A category stays one, though each table has other values in it."""
-    declared = [name for name, dtype in frames[0].dtypes.items() if dtype == "category"]
-    stacked = pd.concat(frames)
-    return stacked.astype(dict.fromkeys(declared, "category")) if declared else stacked
+def _stacked(runs: list[Table]) -> Table:
+    """Join Arrow tables, or svmlight's matrices. No other format comes in runs."""
+    parts = [run.rows for run in runs]
+    if isinstance(parts[0], pa.Table):
+        return dataclasses.replace(runs[-1], rows=pa.concat_tables(parts, promote_options="permissive"))
+    width = max(part.shape[1] for part in parts)
+    for part in parts:
+        part.resize((part.shape[0], width))
+    labels = np.concatenate([run.labels for run in runs])
+    return dataclasses.replace(runs[-1], rows=stack_rows(parts), labels=labels)

@@ -4,9 +4,15 @@ from __future__ import annotations
 
 import os
 import zipfile
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from domainbridge.encode.names import match_names
+from domainbridge.errors import InputError
+from domainbridge.wording import listed
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,16 @@ class Request:
     def name(self) -> str:
         return f"{self.path}:{self.pick}" if self.pick else str(self.path)
 
+    def convertible(self, names: Sequence[str], *, named: bool = True) -> list[int]:
+        """Return the positions of the columns that need not stay as written."""
+        if not named and not all(map(str.isdecimal, self.verbatim)):
+            return []  # A name could mean any of them.
+        verbatim = set(self.verbatim)
+        for position in (int(name) for name in self.verbatim if name.isdecimal()):
+            verbatim.update(names[position - 1 : position], self.columns[position - 1 : position])
+        kept = set(match_names(verbatim, names).values())
+        return [at for at in range(len(names)) if at not in kept]
+
 
 @dataclass
 class Table:
@@ -46,7 +62,8 @@ class Table:
 
     Attributes
     ----------
-    rows : a DataFrame indexed by row number from 1, an array, or CSR.
+    rows : a DataFrame indexed by row number from 1, an array, or CSR. A reader may hand an Arrow table to
+        `io.reading`, which joins runs far faster than pandas does.
     labels : the labels of a format that keeps them apart from the features.
     label_column : the column that the format itself marks as the label.
     named : whether the file names its columns.
@@ -83,6 +100,11 @@ def unpacked_bytes(path: Path) -> int:
         return path.stat().st_size
     with zipfile.ZipFile(path) as archive:
         return sum(member.file_size for member in archive.infolist())
+
+
+def refuse_repeated_names(names: Sequence[str], file: str) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{file} has two columns named {listed(repeated)}. Rename or remove one.")
 
 
 def numbered_names(count: int) -> list[str]:

@@ -14,16 +14,14 @@ from domainbridge.errors import InputError
 from domainbridge.io.table import Request
 
 COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+MAX_ROW_CHARACTERS = 1 << 24
 
 
 @contextmanager
 def open_text(request: Request) -> Iterator[TextIO]:
     """Open a file as text whose lines all end in a newline."""
     with COMPRESSED.get(request.path.suffix.lower(), open)(request.path, "rb") as raw:
-        sample = b"" if request.encoding else _telling_bytes(raw)
-        encoding = (
-            request.encoding or chardet.detect(sample, prefer_superset=not sample.isascii())["encoding"]
-        )
+        encoding = request.encoding or chardet.detect(_telling_bytes(raw), prefer_superset=True)["encoding"]
         if encoding is None:
             raise InputError(f"{request.name} is not a text file. Name its real format with --format.")
         raw.seek(0)
@@ -40,8 +38,15 @@ def open_text(request: Request) -> Iterator[TextIO]:
 
 
 def _telling_bytes(raw: Any) -> bytes:
-    """Return the start of the file, or the first stretch of it that is more than ASCII."""
-    first = block = raw.read(1 << 16) + raw.readline(1 << 16)
-    while block and block.isascii():
-        block = raw.read(1 << 16) + raw.readline(1 << 16)
-    return block or first
+    """Return the first stretch that is not plain ASCII. No bytes at all mean UTF-8 to chardet."""
+    blocks = iter(lambda: raw.read(1 << 16) + raw.readline(1 << 16), b"")
+    return next((block for block in blocks if not block.isascii() or b"\0" in block[:4]), b"")
+
+
+def next_line(text: TextIO, request: Request) -> str:
+    """Return the rest of the current line, or "" at the end of the file."""
+    if len(line := text.readline(MAX_ROW_CHARACTERS)) == MAX_ROW_CHARACTERS:
+        raise InputError(
+            f"{request.name} has a line of over {MAX_ROW_CHARACTERS:,} characters. Is it a table?"
+        )
+    return line
