@@ -1,4 +1,4 @@
-"""The error that means "the input needs fixing", as opposed to a fault in the library."""
+"""What tells the user that the input needs fixing, as opposed to a fault in the library."""
 
 from importlib import import_module
 from types import ModuleType
@@ -6,6 +6,10 @@ from types import ModuleType
 
 class InputError(ValueError):
     """Bad data, file or setting. The message names the input, the fault and the remedy."""
+
+
+class LeftOutWarning(UserWarning):
+    """A fit leaves out some columns of a table. The message says which, why, and how to keep them."""
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

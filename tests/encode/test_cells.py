@@ -6,9 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from domainbridge.encode.cells import parse_number, read_numbers
+from domainbridge.encode.cells import parse_number
 from domainbridge.encode.names import find_columns, match_names, value_key
+from domainbridge.encode.notation import Notation
 from domainbridge.errors import InputError
+
+
+def read_numbers(column, mark=""):
+    return Notation(mark).shown_by({"x": column}).read("x", column)
 
 
 @pytest.mark.parametrize(
@@ -28,6 +33,12 @@ from domainbridge.errors import InputError
         ("12%", ".", 0.12),
         ("1,5E+03", ",", 1500),
         (".5", ".", 0.5),
+        ("\u20b91,200.50", ".", 1200.5),
+        ("12,5 \u20bd", ",", 12.5),
+        ("15:30", ".", 930),
+        ("-01:02:03.5", ".", -3723.5),
+        ("2 days, 0:00:01", ".", 172_801),
+        ("12:75", ".", None),
         ("TRUE", ".", 1),
         ("12,5", ".", None),
         ("1.2.3", ".", None),
@@ -72,6 +83,14 @@ def test_spellings_of_one_value():
     assert len({value_key(cell) for cell in ["Zürich", " ZU\u0308RICH ", "zürich."]}) == 1
     assert len({value_key(cell) for cell in [-1, "-1", "-1.0", "\u22121"]}) == 1
     assert len({value_key(cell) for cell in ["1", "-1", "10", "1.5", "+", "-"]}) == 6
+
+
+def test_names_that_are_the_same_number_match():
+    assert match_names(["1000", "1002.5", "10"], ["10.0", "1002,50", "1e3", "100"]) == {
+        "1000": 2,
+        "1002.5": 1,
+        "10": 0,
+    }
 
 
 def test_exact_names_are_matched_first():

@@ -53,6 +53,9 @@ def test_what_target_labels_are_for(cells, asked, use, trained, key, read):
         (["None", "Mild"], ["None", "Mild"]),
         (["-", "+"], ["-", "+"]),
         (["NA", "EU", "APAC"], ["NA", "EU", "APAC"]),
+        (["Na", "K", "Cl"], ["Na", "K", "Cl"]),
+        (["1.0", "2.0"], [1.0, 2.0]),
+        (["1.00", "2.00"], ["1.00", "2.00"]),
         (["0.5", "1.5"], ["0.5", "1.5"]),
     ],
 )
@@ -82,7 +85,7 @@ def test_source_rows_without_a_label_are_left_out_and_counted(read):
         (SOURCE, TARGET, {"label": "lable"}, "no column 'lable'. The nearest name is 'label'"),
         (SOURCE, TARGET, {"label": "9"}, "its 8 columns"),
         (SOURCE, TARGET, {"label": None}, "--label: one of 'PatientId'"),
-        (SOURCE, TARGET, {"id": ("label",)}, "cannot be an --id"),
+        (SOURCE, TARGET, {"id": ("label",)}, "cannot be given as --id"),
         (SOURCE, TARGET.rename(columns={"age": "ages"}), {}, "target.csv has no column 'age'.*'ages'"),
         (SOURCE, TARGET.assign(label=["well", "sik"] + [""] * 38), {}, "row 2: the label 'sik'.*'sick'"),
         (SOURCE, TARGET.assign(label=[0, 1] * 20), {}, "not one of the source's classes"),

@@ -1,4 +1,7 @@
-"""Row numbers, identifiers and timestamps, which reveal the label or the domain and measure nothing."""
+"""Row numbers, identifiers and dates, which reveal the label or the domain and measure nothing.
+
+Only a column's values can show this. Its name is never asked.
+"""
 
 import re
 
@@ -6,6 +9,7 @@ import numpy as np
 
 IDENTIFIER = "an identifier or row number"
 DATE = "a date or time"
+DOMAIN_NAME = "one value in the source and another in the target"
 
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|[a-z]{3,4}|[+-]\d\d:?\d\d)?"
@@ -14,15 +18,10 @@ _DAY = (
     rf"|(?:19|20)\d\d-[01]\d|\d\d?\.?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}"
     r"|\d{4}年\d\d?月\d\d?日"
 )
-_DATE = re.compile(
-    rf"(?:[a-z]{{3,9}}, )?(?:{_DAY})(?:[t ,]+{_CLOCK})?|\d\d:\d\d:\d\d(?:\.\d+)?", re.IGNORECASE
-)
-_NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_KEY_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
-_COUNTER_WORDS = {"index", "idx", "row", "key", "no", "nr", "number", "serial", "unnamed", "record"}
-_TIME_WORDS = {"date", "datum", "datetime", "timestamp", "time", "ts", "created", "updated", "year"}
-_SHEET_DAYS = (32874, 54789)  # 1990 to 2050, as a spreadsheet counts days
+_DATE = re.compile(rf"(?:[a-z]{{3,9}}, )?(?:{_DAY})(?:[t ,]+{_CLOCK})?", re.IGNORECASE)
+_FIRST_DAY, _LAST_DAY = 19000101, 21001231
 _UNIX_SECONDS = (946684800, 2524608000)  # 2000 to 2050
+_FEWEST_ROWS = 20
 
 
 def is_date(cell: str) -> bool:
@@ -30,67 +29,65 @@ def is_date(cell: str) -> bool:
     return len(cell) < 60 and _DATE.fullmatch(cell) is not None
 
 
-def suspects(names: list[str], head: np.ndarray) -> np.ndarray:
-    """Mark the numeric columns that `reason_to_drop` should see, from their names and first rows."""
-    named = np.array(
-        [bool(_words(name) & (_KEY_WORDS | _COUNTER_WORDS | _TIME_WORDS)) for name in names], bool
-    )
-    whole = ~(np.abs(head - np.rint(np.nan_to_num(head))) > 0).any(axis=0)
-    ordered = np.sort(head, axis=0)
+def suspects(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Mark the columns that `reason_to_drop` should see, from the first rows of both sides."""
+    whole = ~(np.abs(source - np.rint(np.nan_to_num(source))) > 0).any(axis=0)
+    ordered = np.sort(source, axis=0)
     distinct = (ordered[1:] != ordered[:-1]).all(axis=0)
-    large = ~(head < _SHEET_DAYS[0]).any(axis=0)
-    return named | large | (whole & distinct)
+    apart = np.fmin.reduce(target, axis=0, initial=np.inf) > np.fmax.reduce(source, axis=0)
+    apart |= np.fmax.reduce(target, axis=0, initial=-np.inf) < ordered[0]
+    return whole & (distinct | (ordered[0] >= _FIRST_DAY) | (apart & (len(target) > 0)))
 
 
-def reason_to_drop(name: str, sources: list[np.ndarray], targets: list[np.ndarray]) -> str:
-    """Return why a numeric column is bookkeeping, or "" if it is a measurement."""
-    tables = [values[np.isfinite(values)] for values in sources]
+def reason_to_drop(sources: list[np.ndarray], targets: list[np.ndarray]) -> str:
+    """Return why a numeric column is bookkeeping, or "" if it may be a measurement."""
+    tables = [values[~np.isnan(values)] for values in sources]
     source, target = np.concatenate(tables), np.concatenate([np.empty(0), *targets])
-    target = target[np.isfinite(target)]
+    target = target[~np.isnan(target)]
     if not len(source):
-        return "" if len(target) or any(np.isinf(values).any() for values in sources) else "empty"
-    words, whole = _words(name), bool((source == np.rint(source)).all())
-    apart = len(target) > 1 and (target.min() > source.max() or target.max() < source.min())
-    if _is_timestamp(source, whole, named=bool(words & _TIME_WORDS), apart=apart):
+        return "" if len(target) else "empty"
+    if not (np.isfinite(source) & (source == np.rint(source))).all():
+        return ""
+    if _are_calendar_days(source):
         return DATE
-    return (
-        IDENTIFIER
-        if whole and all(_is_identifier(name, table, apart) for table in tables if len(table))
-        else ""
-    )
+    if all(_never_repeat(table) for table in tables if len(table)):
+        return IDENTIFIER
+    if len(target) < 2 or (target.min() <= source.max() and source.min() <= target.max()):
+        return ""
+    # The domains share no part of the range. A measurement in other units would not either, so more is needed.
+    if np.ptp(source) == np.ptp(target) == 0:
+        return DOMAIN_NAME
+    if _counts_on(source, target):
+        return IDENTIFIER
+    return DATE if _are_unix_times(np.concatenate([source, target])) else ""
 
 
-def _words(name: str) -> set[str]:
-    return {part.lower() for part in _NAME_PARTS.findall(name)}
-
-
-def _is_timestamp(values: np.ndarray, whole: bool, *, named: bool, apart: bool) -> bool:
-    low, high = values.min(), values.max()
-    if whole and low >= 19000101 and high <= 21001231:  # 20240131
-        month, day = values // 100 % 100, values % 100
-        if ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all():
-            return True
-    for unit in (1, 1e3, 1e6, 1e9):
-        if _UNIX_SECONDS[0] <= low / unit and high / unit <= _UNIX_SECONDS[1]:
-            return named or (whole and low < high < low + unit * 3e8)
-    if _SHEET_DAYS[0] <= low and high <= _SHEET_DAYS[1]:
-        return named or (whole and apart)
-    return named and apart and whole and low >= 1900 and high <= 2100
-
-
-def _is_identifier(name: str, values: np.ndarray, apart: bool) -> bool:
-    rows, distinct = len(values), np.unique(values)
-    last_word = "".join(_NAME_PARTS.findall(name)[-1:]).lower()
-    if last_word in _KEY_WORDS:
-        return len(distinct) > min(20, rows / 2)
-    if len(distinct) < rows or rows < 3:
+def _are_calendar_days(values: np.ndarray) -> bool:
+    """As in 20240131. One whole number in 27 passes by chance."""
+    if values.min() < _FIRST_DAY or values.max() > _LAST_DAY:
         return False
-    if _words(name) & _COUNTER_WORDS and (rows >= 20 or (np.diff(values) == 1).all()):
-        return True
-    if rows >= 10 and np.ptp(np.diff(values)) == 0:
-        return True
-    # A counter with gaps, still counting in the target.
-    if apart and rows >= 20 and (np.diff(values) > 0).all():
+    month, day = values // 100 % 100, values % 100
+    return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
+
+
+def _are_unix_times(values: np.ndarray) -> bool:
+    first, last = _UNIX_SECONDS
+    return any(first <= values.min() / unit and values.max() / unit <= last for unit in (1, 1e3, 1e6, 1e9))
+
+
+def _never_repeat(values: np.ndarray) -> bool:
+    """Whether whole numbers go in even steps, or avoid each other as only numbers that are handed out do."""
+    rows, steps = len(values), np.diff(values)
+    if rows < 3 or len(np.unique(values)) < rows:
+        return False
+    if np.ptp(steps) == 0 and (rows >= 10 or steps[0] == 1):
         return True
     # A measurement over this range would have repeated a value ten times by now.
-    return bool(rows * (rows - 1) / (2 * (np.ptp(distinct) + 1)) >= 10)
+    return bool(rows * (rows - 1) / (2 * (np.ptp(values) + 1)) >= 10)
+
+
+def _counts_on(source: np.ndarray, target: np.ndarray) -> bool:
+    """Whether a counter or a clock runs through the source's rows, and on through the target's."""
+    both = np.concatenate([source, target])
+    resumes = target[0] - source[-1] <= np.ptp(source)
+    return bool(len(source) >= _FEWEST_ROWS and resumes and (np.diff(both) >= 0).all())

@@ -4,23 +4,36 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from domainbridge.encode import cells
 from domainbridge.encode.bookkeeping import DATE, IDENTIFIER, is_date, reason_to_drop, suspects
-from domainbridge.encode.free_text import WORD
-from domainbridge.encode.names import find_columns, match_names, value_key
+from domainbridge.encode.categories import Tally
+from domainbridge.encode.free_text import are_sentences, share_words
+from domainbridge.encode.names import find_columns, match_names
+from domainbridge.encode.notation import Notation, is_written, refuse_words
 from domainbridge.errors import InputError
 from domainbridge.wording import listed, quoted
 
-MAX_CATEGORIES = 200
-_SAMPLE = 200
-_COUNTED_ROWS = 8_000
-_WITH_UNIT = re.compile(r"-?[\d.,]+ ?([^\W\d]{1,10}(?:/\w+)?|°[CF]?)")
-_ENCLOSED_WORD = re.compile(rf"(?<![-_@./\w])(?:{WORD})|[\u3040-\u30ff\u4e00-\u9fff]")
+#: What the user may declare a column to be.
+KINDS = NUMBER, CATEGORY, TEXT, IGNORE = "number", "category", "text", "ignore"
+IGNORED = "declared as one to ignore"
+
+_SAMPLE, _HEAD_ROWS = 200, 64
+#: With more different values than this, numbers measure something. With fewer they may as well be names.
+_FEW_VALUES = 20
+_AMOUNT = r"(?P<amount>[(+-]{0,2}\d(?:[\d.,' \xa0\u202f]*\d)?)"
+_UNIT_AFTER = re.compile(rf"{_AMOUNT}\s?(?P<unit>(?:[^\W\d_]|°)[^\s\d]{{0,11}}[23]?)")
+_UNIT_BEFORE = re.compile(
+    rf"[(+-]?(?P<unit>[^\W\d_]{{1,3}}\.?(?=\s)|[A-Z]{{1,2}}\$|[A-Z]{{3}}(?=.*[.,]))\s?{_AMOUNT}\)?"
+)
+_NO_QUANTITY = re.compile(r"0\d+|\d{16,}")
+_CODE = re.compile(r"[A-Z]{1,3}-?\d[\dA-Z.]+|\d+[A-Z]")
 
 
 @dataclass
@@ -28,195 +41,237 @@ class ColumnKinds:
     """The columns of a source, sorted by what they are."""
 
     numbers: list[str] = field(default_factory=list)
-    categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    #: The count of each value that is kept, the commonest first.
+    categories: dict[str, dict[str, int]] = field(default_factory=dict)
     texts: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
-    decimal: str = ""
+    notation: Notation = field(default_factory=Notation)
 
     @property
     def used(self) -> list[str]:
         return [*self.numbers, *self.categories, *self.texts]
 
 
-def table_name(frame: pd.DataFrame, otherwise: str = "The table") -> str:
-    """Return what messages call a table: its file's name, if a reader made it."""
-    return str(frame.attrs.get("file", otherwise))
+@dataclass(frozen=True)
+class _Column:
+    """One column, in each table that has it."""
+
+    name: str
+    sources: list[pd.Series]
+    targets: list[pd.Series]
+    #: Some filled cells of the sources, unless they are stored as numbers.
+    sample: list[str]
+
+    @property
+    def dtype(self) -> Any:
+        return self.sources[0].dtype
 
 
-def sort_columns(sources: list[pd.DataFrame], targets: list[pd.DataFrame]) -> ColumnKinds:
-    """Decide the kind of each of the first source's columns, and check that every table has those used."""
-    frames = [*sources, *targets]
-    titles = [
-        table_name(frame, "The source" if at < len(sources) else "The target")
-        for at, frame in enumerate(frames)
-    ]
+def sort_columns(
+    sources: list[pd.DataFrame],
+    targets: list[pd.DataFrame],
+    declared: Mapping[Any, Any] | None = None,
+    notation: Notation | None = None,
+) -> ColumnKinds:
+    """Decide the kind of each of the first source's columns, and check that every table has those used.
+
+    `declared` gives some columns one of `KINDS`, and `notation` is what is known of the first source's.
+    """
+    sources, targets = _titled(sources, "The source"), _titled(targets, "The target")
+    frames, title = [*sources, *targets], cells.table_name(sources[0])
     names = [str(name) for name in sources[0].columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{titles[0]} has more than one column named {listed(repeated)}. Rename them.")
+        raise InputError(f"{title} has more than one column named {listed(repeated)}. Rename them.")
+    given = {str(name): kind for name, kind in (declared or {}).items()}
+    given = dict(
+        zip((names[at] for at in find_columns(list(given), names, title)), given.values(), strict=True)
+    )
     places = [match_names(names, frame.columns) for frame in frames]
-    plain = _plain_numbers(frames, places)
-    doubtful = [name for name in names if name not in plain]
-    kinds = ColumnKinds()
-    kinds.decimal = cells.decimal_mark(sources[0].iloc[:, places[0][name]] for name in doubtful)
+    plain = _plain_numbers(frames, places, len(sources)) - given.keys()
+    columns = {name: _gathered(name, frames, places, len(sources)) for name in names if name not in plain}
+    kinds = ColumnKinds(notation=_notation(list(columns.values()), given, notation or Notation()))
     for name in names:
         if name in plain:
             kinds.numbers.append(name)
-            continue
-        found = [
-            frame.iloc[:, at[name]] if name in at else None for frame, at in zip(frames, places, strict=True)
-        ]
-        source = [
-            (column, title)
-            for column, title in zip(found, titles[: len(sources)], strict=False)
-            if column is not None
-        ]
-        _sort_one(kinds, name, source, [column for column in found[len(sources) :] if column is not None])
-    if not kinds.used:  # Two-word titles look like people's names, and count only if there is nothing else.
-        short = [name for name, why in kinds.left_out.items() if why == IDENTIFIER]
-        kinds.texts = [
-            name
-            for name in short
-            if _is_free_text(_filled_sample([sources[0].iloc[:, places[0][name]]]), 1.5)
-        ]
-        kinds.left_out = {name: why for name, why in kinds.left_out.items() if name not in kinds.texts}
-    for frame, title in zip(frames, titles, strict=True):
-        find_columns(kinds.used, frame.columns, title, "Add it, or leave it out of every table (--ignore).")
+        elif reason := _sort_one(kinds, columns[name], given.get(name)):
+            kinds.left_out[name] = reason
+    for frame in frames:
+        remedy = "Add it, or leave it out of every table (--ignore)."
+        find_columns(kinds.used, frame.columns, cells.table_name(frame), remedy)
     if not kinds.used:
         reasons = "".join(f" {quoted(name)} is {why}." for name, why in list(kinds.left_out.items())[:5])
-        raise InputError(f"{titles[0]} has no column to learn from.{reasons}")
+        raise InputError(f"{title} has no column to learn from.{reasons}")
     return kinds
 
 
-def _plain_numbers(frames: list[pd.DataFrame], places: list[dict[str, int]]) -> set[str]:
-    """Return the numeric columns that need no closer look, which keeps wide tables fast."""
-    numeric = [at for at, dtype in enumerate(frames[0].dtypes) if dtype.kind in "biuf"]
-    head = frames[0].iloc[:64].iloc[:, numeric]
-    names = [str(name) for name in head.columns]
-    suspect = suspects(names, head.to_numpy(dtype=np.float64, na_value=np.nan))
-    return {
-        name for name, odd in zip(names, suspect, strict=True) if not odd and all(name in at for at in places)
-    }
+def _titled(frames: list[pd.DataFrame], title: str) -> list[pd.DataFrame]:
+    views = [frame.copy(deep=False) for frame in frames]
+    for view in views:
+        view.attrs = {"file": cells.table_name(view, title)}
+    return views
 
 
-def _sort_one(
-    kinds: ColumnKinds, name: str, source: list[tuple[pd.Series, str]], target: list[pd.Series]
-) -> None:
-    columns = [column for column, _ in source]
-    if columns[0].dtype.kind == "c":
+def _plain_numbers(frames: list[pd.DataFrame], places: list[dict[str, int]], n_sources: int) -> set[str]:
+    """Return the columns of stored numbers that need no closer look, which keeps wide tables fast."""
+    names = list(places[0])
+    for frame, at in zip(frames, places, strict=True):
+        stored = [dtype.kind in "biuf" for dtype in frame.dtypes]
+        names = [name for name in names if name in at and stored[at[name]]]
+
+    def head(table: int) -> np.ndarray:
+        chosen = frames[table].iloc[:_HEAD_ROWS].iloc[:, [places[table][name] for name in names]]
+        return chosen.to_numpy(np.float64, na_value=np.nan)
+
+    target = head(n_sources) if len(frames) > n_sources else np.empty((0, len(names)))
+    return {name for name, odd in zip(names, suspects(head(0), target), strict=True) if not odd}
+
+
+def _gathered(name: str, frames: list[pd.DataFrame], places: list[dict[str, int]], n_sources: int) -> _Column:
+    sources, targets = (
+        [frames[table].iloc[:, places[table][name]] for table in side if name in places[table]]
+        for side in (range(n_sources), range(n_sources, len(frames)))
+    )
+    if sources[0].dtype.kind == "c":
         raise InputError(
             f"Complex data not supported: column {quoted(name)}. Split it into two real columns."
         )
-    declared = isinstance(columns[0].dtype, pd.CategoricalDtype)
-    sample = [] if cells.is_numeric(columns[0]) else _filled_sample(columns)
-    if columns[0].dtype.kind == "M" or sum(map(is_date, sample)) > 0.8 * len(sample):
-        kinds.left_out[name] = DATE
-    elif not declared and (numbers := _as_numbers(source, kinds.decimal)) is not None:
-        others = [cells.read_numbers(column, kinds.decimal or ".")[0] for column in target]
-        if reason := reason_to_drop(name, numbers, others):
-            kinds.left_out[name] = reason
-        else:
-            kinds.numbers.append(name)
-    elif not declared and _is_free_text(sample):
-        kinds.texts.append(name)
-    else:
-        if not declared:
-            _refuse_units(sample, name, source[0][1])
-        _sort_category(kinds, name, columns, _count_values(target), declared)
+    return _Column(
+        name, sources, targets, [cell for each in sources if is_written(each) for cell in _filled(each)]
+    )
 
 
-def _filled_sample(columns: list[pd.Series]) -> list[str]:
-    sample = [
-        cell for column in columns for cell in cells.as_text(cells.sample_cells(column, _SAMPLE)).to_pylist()
-    ]
+def _filled(column: pd.Series) -> list[str]:
+    """Return a sample of the cells that are filled, however few they are."""
+    sample = cells.as_text(cells.sample_cells(column, _SAMPLE)).to_pylist()
+    if 2 * sample.count("") > len(sample):
+        filled = column[column.notna() & (column.astype(object) != "")]
+        sample = cells.as_text(cells.sample_cells(filled, _SAMPLE)).to_pylist()
     return [cell[:2000].strip() for cell in sample if cell[:20].strip().casefold() not in cells.MISSING]
 
 
-def _as_numbers(source: list[tuple[pd.Series, str]], mark: str) -> list[np.ndarray] | None:
-    """Return the column's numbers in each source, or None if it is a column of words."""
-    if not any(cells.may_hold_numbers(column) for column, _ in source):
-        return None
-    parsed = [cells.read_numbers(column, mark, title) for column, title in source]
-    values = np.concatenate([numbers for numbers, _ in parsed])
-    values = values[~np.isnan(values)]
-    words = pd.concat(
-        [column[mask].astype(str) for (column, _), (_, mask) in zip(source, parsed, strict=True)]
+def _may_be_numbers(column: _Column) -> bool:
+    sample = [cell for cell in column.sample[:40] if cell.casefold() not in cells.MISSING_NUMBER]
+    return not isinstance(column.dtype, pd.CategoricalDtype) and 4 * sum(map(cells.is_number, sample)) >= len(
+        sample
     )
-    if words.empty:
-        only_marks = not len(values) and len(_count_values([column for column, _ in source])) > 1
-        return None if only_marks else [numbers for numbers, _ in parsed]
+
+
+def _units(column: _Column) -> set[str]:
+    """Return the units, if the cells are many different numbers that nearly all have one: 72.5 kg, USD 12."""
+    units = []
+    for cell in column.sample:
+        found = _UNIT_AFTER.fullmatch(cell) or _UNIT_BEFORE.fullmatch(cell)
+        if found and cells.is_number(found["amount"]) and not cells.is_number(cell):
+            units.append(found["unit"].lower())
+    return set(units) if len(units) > 0.8 * len(column.sample) else set()
+
+
+def _notation(columns: list[_Column], declared: Mapping[str, Any], known: Notation) -> Notation:
+    """Return the notation of the first source or, where that shows no decimal mark, of the first table that does."""
+    units, numeric = {}, []
+    for column in columns:
+        if (kind := declared.get(column.name)) not in (None, NUMBER):
+            continue
+        if _may_be_numbers(column):
+            numeric.append(column)
+        elif kind or (column.dtype != "category" and len(set(column.sample)) > _FEW_VALUES):
+            if len(found := _units(column)) == 1:
+                units[column.name] = found.pop()
+            if kind or column.name in units:
+                numeric.append(column)
+    known = replace(known, units=units)
+    first = known.shown_by({column.name: column.sources[0] for column in numeric})
+    if first.decimal:
+        return first
+    other = known.shown_by({column.name: column.targets[0] for column in numeric if column.targets})
+    return other if other.decimal else first
+
+
+def _sort_one(kinds: ColumnKinds, column: _Column, declared: Any) -> str:
+    """Enter a column under its kind, or return why it is left out."""
+    if declared == IGNORE:
+        return IGNORED
+    if declared in (NUMBER, TEXT):
+        (kinds.numbers if declared == NUMBER else kinds.texts).append(column.name)
+        return ""
+    if declared == CATEGORY:
+        return _sort_words(kinds, column, may_be_text=False)
+    if column.dtype.kind == "M" or sum(map(is_date, column.sample)) > 0.8 * len(column.sample):
+        return DATE
+    if (column.name in kinds.notation.units or _may_be_numbers(column)) and (
+        numbers := _as_numbers(column, kinds.notation)
+    ):
+        if not (reason := reason_to_drop(*numbers)):
+            kinds.numbers.append(column.name)
+        return reason
+    return _sort_words(kinds, column, may_be_text=True)
+
+
+def _as_numbers(column: _Column, notation: Notation) -> tuple[list[np.ndarray], list[np.ndarray]] | None:
+    """Return the column's numbers in the sources and in the targets, or None if it holds words or codes."""
+    parts, count = [*column.sources, *column.targets], len(column.sources)
+    parsed = [notation.shown_by({column.name: part}).read(column.name, part) for part in parts]
+    numbers = [values for values, _ in parsed[:count]], [values for values, _ in parsed[count:]]
+    strays = [cells.as_text(part[words]).to_pylist() for part, (_, words) in zip(parts, parsed, strict=True)]
+    values = np.concatenate(numbers[0])
+    values, words = values[~np.isnan(values)], [word for part in strays[:count] for word in part]
+    if not len(values):  # Marks such as "none" and "unknown" with no number beside them are a category.
+        return numbers if len(set(column.sample)) < 2 and not words else None
+    if _are_codes(column, [word for part in strays for word in part], values):
+        return None
+    if not words or (len(words) < len(values) and reason_to_drop(numbers[0], [])):
+        return numbers
     # "1, 2, 3, 4+" is a category; many different numbers beside "<0.5" or "refused" is not.
     few = len(words) <= max(2, 0.05 * len(values))
-    measured = len(np.unique(values)) > max(20, 4 * words.nunique())
+    measured = len(np.unique(values)) > max(_FEW_VALUES, 4 * len(set(words)))
     if len(values) > len(words) and (few or measured):
-        if reason_to_drop(str(source[0][0].name), [numbers for numbers, _ in parsed], []):
-            return [numbers for numbers, _ in parsed]  # It is left out, so its words do no harm.
-        for (column, title), (_, mask) in zip(source, parsed, strict=True):
-            refuse_words(column, mask, title)
+        for part, (_, is_word) in zip(parts, parsed, strict=True):
+            refuse_words(part, is_word)
     return None
 
 
-def refuse_words(column: pd.Series, words: np.ndarray, table: str) -> None:
-    """Name the first cell that holds a word in a column of numbers."""
-    if words.any():
-        first, count = int(words.argmax()), int(words.sum())
-        more = f" (nor are {count - 1:,} more cells below it)" if count > 1 else ""
-        raise InputError(
-            f"{cells.locate(column, first, table)}: {quoted(column.iloc[first])} is not a number{more}, in a "
-            "column of numbers. Correct or empty the cell, or declare the column a category (--category, or "
-            "pandas' category dtype) or leave it out (--ignore)."
-        )
-
-
-def _refuse_units(sample: list[str], name: str, table: str) -> None:
-    """Weights written "72.5 kg" must not pass for categories or identifiers."""
-    units = {(found[1] if (found := _WITH_UNIT.fullmatch(cell)) else None) for cell in sample}
-    if None not in units and len(units) <= 3 and len(set(sample)) > 20:
-        raise InputError(
-            f"{table}, column {quoted(name)}: cells such as {quoted(sample[0])} hold a number and a unit. "
-            "Remove the units, or declare the column a category (--category) or leave it out (--ignore)."
-        )
-
-
-def _is_free_text(sample: list[str], fewest_words: float = 2.5) -> bool:
-    if len(set(sample)) <= min(50, len(sample) / 2):
+def _are_codes(column: _Column, words: list[str], numbers: np.ndarray) -> bool:
+    """Say whether numbers that repeat are written as no quantity is: 02139, V57 beside 428, or in 16 digits."""
+    is_lettered = len(words) > 1 and all(_CODE.fullmatch(word.strip()) for word in words)
+    is_long = column.dtype.kind in "iu" and np.abs(numbers).max() >= 1e15
+    if not (is_lettered or is_long or any(map(_NO_QUANTITY.fullmatch, column.sample))):
         return False
-    return sum(len(_ENCLOSED_WORD.findall(cell)) for cell in sample) > fewest_words * len(sample)
+    return len(np.unique(numbers)) <= 0.8 * len(numbers)
 
 
-def _count_values(columns: list[pd.Series]) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for column in columns:
-        spellings, codes = cells.distinct_text(cells.sample_cells(column, _COUNTED_ROWS))
-        for spelling, count in zip(spellings, np.bincount(codes).tolist(), strict=True):
-            if (key := value_key(spelling)) not in cells.MISSING:
-                counts[key] += count
-    return counts
-
-
-def _sort_category(
-    kinds: ColumnKinds, name: str, columns: list[pd.Series], target: Counter[str], declared: bool
-) -> None:
-    source = _count_values(columns)
-    rows, counted = source.total(), sum(min(len(column), _COUNTED_ROWS) for column in columns)
-    # A category that one row in a thousand has teaches nothing, and standardising would make it huge.
-    commonest = sorted(source, key=lambda key: (-source[key], key))[:MAX_CATEGORIES]
-    kept = sorted(key for key in commonest if source[key] >= max(2, rows // 1000))
-    if not source:
-        kinds.left_out[name] = "empty in the source"
-    elif len(source) == 1 and rows == counted:
-        kinds.left_out[name] = "the same in every row of the source"
-    elif rows < 5 and not kept and rows < counted:
-        kinds.left_out[name] = "nearly empty in the source"
-    elif not kept or (not declared and rows >= 20 and len(source) > 0.8 * rows):
-        kinds.left_out[name] = IDENTIFIER
-    elif target.total() >= 5 and not source.keys() & target.keys():
-        kinds.left_out[name] = "a category with no value in common between source and target"
+def _sort_words(kinds: ColumnKinds, column: _Column, *, may_be_text: bool) -> str:
+    """Values that repeat are a category. Cells that do not, but whose words do, are text."""
+    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
+    if may_be_text and not is_categorical and are_sentences(column.sample):
+        kinds.texts.append(column.name)
+        return ""
+    source, target = Tally.of(column.sources), Tally.of(column.targets)
+    if not source.filled:
+        return "empty in the source"
+    if source.distinct == 1 and source.filled == sum(map(len, column.sources)):
+        return "the same in every row of the source"
+    kept, repeats = source.recurring(), source.distinct <= source.filled / 2
+    is_shared = target.filled < 5 or not source.counts.keys().isdisjoint(target.counts)
+    if may_be_text and not is_categorical and len(set(column.sample)) > _FEW_VALUES:
+        _refuse_mixed_units(column, repeats)
+    if may_be_text and not (repeats and is_shared) and share_words(source.counts, target.counts):
+        kinds.texts.append(column.name)
+    elif not kept and source.filled < min(5, sum(map(len, column.sources))):
+        return "nearly empty in the source"
+    elif not kept or (may_be_text and not is_categorical and source.distinct > max(16, 0.8 * source.filled)):
+        return IDENTIFIER
+    elif not is_shared:
+        return "a category with no value in common between source and target"
     else:
-        kinds.categories[name] = tuple(kept)
+        kinds.categories[column.name] = kept
+    return ""
 
 
-def unseen_categories(column: pd.Series, kept: tuple[str, ...]) -> float:
-    """Return the share of rows whose category the plan does not know."""
-    return sum(count for key, count in _count_values([column]).items() if key not in kept) / min(
-        len(column), _COUNTED_ROWS
-    )
+def _refuse_mixed_units(column: _Column, repeats: bool) -> None:
+    """Weights written "2.5 kg" and "300 g" must not pass for text or identifiers."""
+    if not repeats and 1 < len(units := _units(column)) <= 5:
+        raise InputError(
+            f"{cells.table_name(column.sources[0])}, column {quoted(column.name)}: its numbers have different "
+            f"units ({listed(sorted(units))}). Convert them to one, or declare the column a category "
+            "(--category) or leave it out (--ignore)."
+        )

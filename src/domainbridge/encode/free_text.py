@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
+from array import array
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,9 +16,8 @@ from scipy import sparse
 
 from domainbridge.encode.cells import as_text
 from domainbridge.encode.statistics import filled_counts, inverse_document_frequency
-from domainbridge.numerics.arrays import unit_rows
+from domainbridge.numerics.arrays import with_entries
 from domainbridge.numerics.saveable import saveable
-from domainbridge.steps.columns import WeighColumns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,6 +31,35 @@ _FEWEST_TOPICS = 16
 _ROWS_A_TOPIC = 100
 _ROWS_FOR_TOPICS = 20_000
 _ROWS_TO_COMPARE = 50
+_WORD = re.compile(WORD)
+_SPACED_WORD = re.compile(rf"(?<![-_@./\w])(?:{WORD})|[\u3040-\u30ff\u4e00-\u9fff]")
+_SEPARATOR = re.compile("[ ,;|]")
+_CELLS_FOR_WORDS = 2_000
+
+
+def are_sentences(sample: Sequence[str]) -> bool:
+    """Say whether cells are mostly different, and of about three words or more."""
+    if len(set(sample)) <= min(50, len(sample) / 2):
+        return False
+    return sum(len(_SPACED_WORD.findall(_folded(cell))) for cell in sample) > 2.5 * len(sample)
+
+
+def share_words(source: Collection[str], target: Collection[str]) -> bool:
+    """Say whether a fair part of these different cells have a word that some others have, but not all."""
+
+    def words(cells: Collection[str]) -> list[set[str]]:
+        # The parts of one long code, such as a UUID, are words only if they have no digit.
+        return [
+            {word for word in _WORD.findall(cell[:2000]) if word.isalpha() or _SEPARATOR.search(cell)}
+            for cell in islice(cells, _CELLS_FOR_WORDS)
+        ]
+
+    cells = words(source)
+    counts = Counter(word for cell in cells for word in cell)
+    telling = {word for word, count in counts.items() if 2 <= count < 0.9 * len(cells)}
+    if target:
+        telling &= set().union(*words(target))
+    return sum(not telling.isdisjoint(cell) for cell in cells) > 0.2 * len(cells)
 
 
 @saveable("text_plan", "vocabularies", "word_weights", "topics")
@@ -42,23 +76,39 @@ class TextPlan:
             return [", ".join(self.vocabularies)] * self.topics.shape[1]
         return [name for name, words in self.vocabularies.items() for _ in words]
 
-    def __call__(self, columns: list[pd.Series]) -> Any:
-        """Return word counts as CSR, or topic scores as a dense array."""
-        blocks = [
-            _counter(vocabulary=words).transform(_documents([column]))
-            for column, words in zip(columns, self.vocabularies.values(), strict=True)
+    @cached_property
+    def _places(self) -> list[dict[str, int]]:
+        """For each text column, the place of each of its words among the counts."""
+        starts = np.cumsum([0, *map(len, self.vocabularies.values())]).tolist()
+        return [
+            {word: at for at, word in enumerate(words, start)}
+            for words, start in zip(self.vocabularies.values(), starts, strict=False)
         ]
-        counts = sparse.csr_array(sparse.hstack(blocks, format="csr"))
+
+    def __call__(self, columns: Sequence[Sequence[str]]) -> Any:
+        """From the cells of each text column to word counts as CSR, or to topic scores as a dense array."""
+        found, ends = array("i"), [0]
+        for cells in zip(*columns, strict=True):
+            for cell, places in zip(cells, self._places, strict=True):
+                found.extend([places[word] for word in _WORD.findall(_folded(cell)) if word in places])
+            ends.append(len(found))
+        parts = np.ones(len(found), np.float32), np.array(found, np.int32), np.array(ends, np.int32)
+        counts = sparse.csr_array(parts, shape=(len(ends) - 1, sum(map(len, self._places))))
+        counts.sum_duplicates()
         return counts if self.topics is None else _weighted(counts, self.word_weights) @ self.topics
 
 
 def plan_text(columns: dict[str, list[pd.Series]], source_rows: int, *, as_topics: bool) -> TextPlan | None:
     """Learn the words that recur in each column, over all tables. Return None if none does."""
-    vocabularies, blocks = {}, []
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    vocabularies, blocks, most = {}, [], MAX_WORDS // len(columns)
     for name, parts in columns.items():
-        counter = _counter(min_df=2, max_features=MAX_WORDS // len(columns))
+        counter = CountVectorizer(
+            preprocessor=_folded, token_pattern=WORD, min_df=2, max_features=most, dtype=np.float32
+        )
         try:
-            blocks.append(counter.fit_transform(_documents(parts)))
+            blocks.append(counter.fit_transform(cell for part in parts for cell in as_text(part).to_pylist()))
         except ValueError:  # No word is in two rows.
             continue
         vocabularies[name] = tuple(counter.get_feature_names_out().tolist())
@@ -90,16 +140,12 @@ def _learn_topics(counts: Any, source_rows: int) -> tuple[np.ndarray, np.ndarray
 
 
 def _weighted(counts: Any, weights: Any) -> Any:
-    return unit_rows(WeighColumns(weights)(counts.sqrt()))
+    """Rows of tf-idf with length one."""
+    entries = np.sqrt(counts.data) * weights[counts.indices]
+    rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+    lengths = np.sqrt(np.bincount(rows, entries**2)).astype(entries.dtype)
+    return with_entries(counts, entries / lengths[rows])
 
 
-def _documents(parts: list[pd.Series]) -> list[str]:
-    return [
-        unicodedata.normalize("NFKC", cell).casefold() for part in parts for cell in as_text(part).to_pylist()
-    ]
-
-
-def _counter(**settings: Any) -> Any:
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    return CountVectorizer(lowercase=False, token_pattern=WORD, dtype=np.float32, **settings)
+def _folded(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).casefold()

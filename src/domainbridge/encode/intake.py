@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,16 +12,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from domainbridge.data.tables import as_table, is_frame, is_lazy_frame
+from domainbridge.data.tables import as_table, column_names, is_frame, is_lazy_frame, to_pandas
 from domainbridge.data.task import Domain, Task
-from domainbridge.encode.column_kinds import ColumnKinds
+from domainbridge.encode.column_kinds import IGNORED, ColumnKinds, sort_columns
 from domainbridge.encode.plan import ColumnPlan, plan_columns
-from domainbridge.errors import InputError
+from domainbridge.errors import InputError, LeftOutWarning
 from domainbridge.numerics.arrays import Array, Rows, is_lazy, namespace, to_numpy
 from domainbridge.numerics.chunks import map_rows, sum_rows
 from domainbridge.numerics.maps import IDENTITY, RowMap
 from domainbridge.numerics.saveable import saveable
 from domainbridge.steps.columns import OneHot
+from domainbridge.wording import quoted
 
 # Larger values overflow when they are squared and summed.
 _LARGEST_FLOAT32, _LARGEST_FLOAT64 = 1e15, 1e100
@@ -69,20 +71,27 @@ class Intake:
         cls,
         sources: Sequence[Any],
         targets: Sequence[Any],
-        kinds: ColumnKinds | None = None,
+        kinds: ColumnKinds | Mapping[Any, Any] | None = None,
         layout: Any = None,
     ) -> Intake:
+        """`kinds` are those that a job has found, or those that the user declares of some columns."""
         first = sources[0]
         if not is_frame(first):
+            if kinds:
+                raise InputError("column_kinds needs a table with column names, such as a DataFrame")
             return cls(first.shape[1], layout=layout)
-        named = cls(len(first.columns), tuple(map(str, first.columns)))
+        named = cls(len(names := column_names(first)), tuple(map(str, names)))
         frames = [[named._planning_frame(table) for table in side] for side in (sources, targets)]
-        return cls(named.width, named.names, plan_columns(frames[0], frames[1], kinds), layout)
+        found = kinds if isinstance(kinds, ColumnKinds) else sort_columns(frames[0], frames[1], kinds)
+        plan = plan_columns(frames[0], frames[1], found)
+        if found is not kinds:  # A job says it in its summary.
+            _warn_of_left_out(plan.left_out)
+        return cls(named.width, named.names, plan, layout)
 
     def _planning_frame(self, table: Any) -> pd.DataFrame:
         if is_lazy_frame(table):
             return table.sample(frac=min(1, _PLANNING_ROWS / len(table)), random_state=0).compute()
-        return table if is_frame(table) else self._named(table, "X_target", "the source")
+        return to_pandas(table) if is_frame(table) else self._named(table, "X_target", "the source")
 
     def _named(self, rows: Rows, name: str, owner: str) -> pd.DataFrame:
         self._check_width(rows, name, owner)
@@ -100,15 +109,16 @@ class Intake:
         if not self.plan:
             return f"column {feature + 1}"
         names = self.plan.feature_columns
-        ends = np.cumsum([len(self.plan.categories.get(name, (0,))) for name in names])
+        counts = dict(zip(self.plan.categories, self.plan.indicators, strict=True))
+        ends = np.cumsum([counts.get(name, 1) for name in names])
         return names[np.searchsorted(ends, feature, side="right")]
 
     @property
     def one_hot(self) -> RowMap:
-        """From rows as read to rows with a column for each value of each category."""
+        """From rows as read to rows with a column for each common value of each category."""
         if not self.plan or not self.plan.categories:
             return IDENTITY
-        return OneHot(len(self.plan.numbers), tuple(map(len, self.plan.categories.values())))
+        return OneHot(len(self.plan.numbers), self.plan.indicators)
 
     def empty_row(self) -> Rows:
         """One row of zeros, as `read` would return it."""
@@ -116,6 +126,7 @@ class Intake:
 
     def read(self, table: Any, name: str, owner: str) -> Rows:
         """Floating-point rows from the result of `as_table`."""
+        table = to_pandas(table) if is_frame(table) else table
         if self.plan is None:
             if is_frame(table):
                 table = as_table(
@@ -125,7 +136,8 @@ class Intake:
         elif is_lazy_frame(table):
             table = _planned_lazily(self.plan, table)
         else:
-            table = as_table(self.plan(table if is_frame(table) else self._named(table, name, owner)), name)
+            table = self.plan(table if is_frame(table) else self._named(table, name, owner))
+            table = as_table(table, name) if sparse.issparse(table) else table
         return self.checked(table, name)
 
     def checked(self, table: Rows, name: str) -> Rows:
@@ -136,6 +148,17 @@ class Intake:
         import dask.array
 
         return map_rows(check, table, dask.array.arange(table.shape[0], chunks=table.chunks[:1]))
+
+
+def _warn_of_left_out(left_out: Mapping[str, str]) -> None:
+    if reasons := [f"{quoted(name)} ({why})" for name, why in left_out.items() if why != IGNORED]:
+        more = f" and {len(reasons) - 5:,} more" if len(reasons) > 5 else ""
+        warnings.warn(
+            f"Left out: {', '.join(reasons[:5])}{more}. To decide for yourself, set column_kinds={{name: kind}} "
+            "with the kind 'number', 'category', 'text' or 'ignore'.",
+            LeftOutWarning,
+            stacklevel=2,
+        )
 
 
 def read_task(task: Task, source: Intake, target: Intake, owner: str = "the model") -> Task:
@@ -160,7 +183,9 @@ def _planned_lazily(plan: ColumnPlan, frame: Any) -> Rows:
     def dense(part: pd.DataFrame) -> Array:
         return to_numpy(plan(part)).astype(np.float64, copy=False)
 
-    parts = zip(frame.to_delayed(), frame.map_partitions(len).compute(), strict=True)
+    # Another expression, such as map_partitions(len), may be cut into other partitions than these.
+    pieces = frame.to_delayed()
+    parts = zip(pieces, dask.compute(*map(delayed(len), pieces)), strict=True)
     width = len(plan.feature_columns)
     return dask.array.concatenate(
         [

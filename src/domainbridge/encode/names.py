@@ -3,13 +3,16 @@
 import difflib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 from domainbridge.errors import InputError
 from domainbridge.wording import listed, quoted
 
 _INVISIBLE = re.compile("[\x00\u200b\ufeff]")
 _WHOLE_NUMBER = re.compile(r"([+-]?)0*(\d+)(?:[.,]0*)?", re.ASCII)
+_NUMBER_NAME = re.compile(r"-?\d{1,20}(?:[.,]\d{1,20})?(?:e[+-]?\d\d?)?", re.ASCII)
 _EXPONENT_FORM = re.compile(r"[+-]?\d\.\d+e[+-]\d\d", re.ASCII)
 _FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")  # what our own CSV writer adds
 
@@ -22,8 +25,11 @@ def tidy(text: object) -> str:
 
 
 def name_key(name: object) -> str:
-    """Return what is left of a column's name without case, spaces and underscores."""
-    return "".join(unicodedata.normalize("NFKC", tidy(name)).casefold().replace("_", " ").split())
+    """Return what is left of a column's name without case, spaces and underscores. 1000 matches 1000.0."""
+    key = unicodedata.normalize("NFKC", tidy(name)).casefold()
+    if _NUMBER_NAME.fullmatch(key):
+        return f"{Decimal(key.replace(',', '.')).normalize():f}"
+    return "".join(key.replace("_", " ").split())
 
 
 def value_key(value: object) -> str:
@@ -62,7 +68,20 @@ def find_columns(
         hint = nearest_hint(missing[0], spare, "") or f"Its columns are {listed(names)}."
         noun = "column" if len(missing) == 1 else "columns"
         raise InputError(f"{table} has no {noun} {listed(missing)}. {hint} {remedy}".rstrip())
+    if len(names) > len(found):
+        _refuse_twins(found, names, table)
     return [found[name] for name in wanted]
+
+
+def _refuse_twins(found: dict[str, int], names: list[str], table: str) -> None:
+    """A wanted column must not have a spare one beside it that would have matched as well."""
+    taken, exact = set(found.values()), Counter(names)
+    loose = [name for name, at in found.items() if names[at] != name]
+    spare = {name_key(name) for at, name in enumerate(names) if at not in taken} if loose else set()
+    if twins := [name for name in found if exact[name] > 1] + [
+        name for name in loose if name_key(name) in spare
+    ]:
+        raise InputError(f"{table} has more than one column named {listed(twins)}. Rename or remove one.")
 
 
 def nearest_hint(name: object, choices: Iterable[object], otherwise: str = "They are {}.") -> str:

@@ -2,37 +2,47 @@
 
 from __future__ import annotations
 
+from dataclasses import field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from domainbridge.encode import cells
-from domainbridge.encode.column_kinds import ColumnKinds, refuse_words, sort_columns, table_name
+from domainbridge.encode.categories import category_codes, indicator_counts
+from domainbridge.encode.cells import as_text, table_name
+from domainbridge.encode.column_kinds import ColumnKinds, sort_columns
 from domainbridge.encode.free_text import TextPlan, plan_text
 from domainbridge.encode.names import find_columns, value_key
+from domainbridge.encode.notation import Notation
 from domainbridge.errors import InputError
 from domainbridge.numerics.saveable import saveable
 
+#: Up to so many rows are read cell by cell: pandas and Arrow take longer to hand over each column.
+_FEW_ROWS = 16
 
-@saveable("column_plan", "numbers", "categories", "text", "left_out", "decimal")
+
+@saveable("column_plan", "numbers", "categories", "text", "left_out", "notation", "indicators")
 class ColumnPlan:
     """Turns a table into a matrix: numbers, then each category as a code from 0, then the text.
 
     Attributes
     ----------
     numbers : the numeric columns. A missing value becomes NaN.
-    categories : the values kept for each category column. Any other value, or none, becomes NaN.
+    categories : the values kept for each category column, the commonest first. Any other, or none, becomes NaN.
     text : the plan for free-text columns, if there are any.
     left_out : the reason for each column that is not used.
-    decimal : the source's decimal mark, for cells such as "1,234" that could be read both ways.
+    notation : the decimal marks and units that the fit read.
+    indicators : how many of each category's first values get a column each, for methods that take no codes.
     """
 
     numbers: tuple[str, ...]
     categories: dict[str, tuple[str, ...]]
     text: TextPlan | None
     left_out: dict[str, str]
-    decimal: str = ""
+    notation: Notation = field(default_factory=Notation)
+    indicators: tuple[int, ...] = ()
 
     @property
     def columns_used(self) -> tuple[str, ...]:
@@ -49,73 +59,82 @@ class ColumnPlan:
         kept = {"category names": self.categories, "a vocabulary": self.text}
         return tuple(phrase for phrase, present in kept.items() if present)
 
+    @cached_property
+    def _codes(self) -> dict[str, dict[str, int]]:
+        return {name: {value: at for at, value in enumerate(kept)} for name, kept in self.categories.items()}
+
     def __call__(self, frame: pd.DataFrame) -> Any:
         """Return the table as a float array, or as CSR if it is only text or only sparse columns."""
-        places = find_columns(self.columns_used, frame.columns, table_name(frame))
-        first_category, first_text = len(self.numbers), len(self.numbers) + len(self.categories)
-        blocks = [number_block(frame, places[:first_category], self.decimal)] if self.numbers else []
-        for place, values in zip(places[first_category:first_text], self.categories.values(), strict=True):
-            blocks.append(_codes(frame.iloc[:, place], values))
-        if self.text:
-            blocks.append(self.text([frame.iloc[:, place] for place in places[first_text:]]))
+        used = self.columns_used
+        places = dict(zip(used, find_columns(used, frame.columns.tolist(), table_name(frame)), strict=True))
+        is_few = len(frame) <= _FEW_ROWS and len(used) > len(self.numbers)
+        blocks = (is_few and self._by_cell(frame, places)) or self._by_column(frame, places)
         if len(blocks) == 1:
             return blocks[0]
-        return np.hstack([block.toarray() if hasattr(block, "toarray") else block for block in blocks])
+        return np.hstack([block.toarray() if sparse.issparse(block) else block for block in blocks])
+
+    def _by_column(self, frame: pd.DataFrame, places: dict[str, int]) -> list[Any]:
+        blocks = []
+        if self.numbers:
+            blocks.append(self.notation.block(frame, {name: places[name] for name in self.numbers})[0])
+        if self.categories:
+            coded = [
+                category_codes(frame.iloc[:, places[name]], codes) for name, codes in self._codes.items()
+            ]
+            blocks.append(np.column_stack(coded))
+        if self.text:
+            columns = [frame.iloc[:, places[name]] for name in self.text.vocabularies]
+            blocks.append(self.text([as_text(column).to_pylist() for column in columns]))
+        return blocks
+
+    def _by_cell(self, frame: pd.DataFrame, places: dict[str, int]) -> list[Any]:
+        """As `_by_column`, or nothing if a number needs a closer look."""
+        cells = frame.to_numpy(object)
+        columns, blocks = np.where(pd.isna(cells), "", cells).T.tolist(), []
+        if self.numbers:
+            values = [
+                [self.notation.read_cell(name, cell) for cell in columns[places[name]]]
+                for name in self.numbers
+            ]
+            if any(None in column for column in values) or np.isinf(block := np.array(values).T).any():
+                return []
+            blocks.append(block)
+        if self.categories:
+            coded = [
+                [codes.get(value_key(cell), np.nan) for cell in columns[places[name]]]
+                for name, codes in self._codes.items()
+            ]
+            blocks.append(np.array(coded, np.float32).T)
+        if self.text:
+            blocks.append(
+                self.text([list(map(str, columns[places[name]])) for name in self.text.vocabularies])
+            )
+        return blocks
 
 
 def plan_columns(
     sources: list[pd.DataFrame], targets: list[pd.DataFrame], kinds: ColumnKinds | None = None
 ) -> ColumnPlan:
     """Decide what each of the source's columns is, unless `kinds` says, and learn the vocabulary."""
-    kinds = kinds or sort_columns(sources, targets)
+    kinds, frames = kinds or sort_columns(sources, targets), [*sources, *targets]
+    places = [find_columns(kinds.texts, frame.columns, table_name(frame)) for frame in frames]
     texts = {
-        name: [frame.iloc[:, find_columns([name], frame.columns, "")[0]] for frame in (*sources, *targets)]
-        for name in kinds.texts
+        name: [frame.iloc[:, found[at]] for frame, found in zip(frames, places, strict=True)]
+        for at, name in enumerate(kinds.texts)
     }
-    text = (
-        plan_text(texts, sum(map(len, sources)), as_topics=bool(kinds.numbers or kinds.categories))
-        if texts
-        else None
-    )
+    as_topics = len(kinds.used) > len(texts)
+    text = plan_text(texts, sum(map(len, sources)), as_topics=as_topics) if texts else None
     unused = {
         name: "text in which no word recurs" for name in texts if not text or name not in text.vocabularies
     }
-    plan = ColumnPlan(tuple(kinds.numbers), kinds.categories, text, kinds.left_out | unused, kinds.decimal)
+    plan = ColumnPlan(
+        tuple(kinds.numbers),
+        {name: tuple(counts) for name, counts in kinds.categories.items()},
+        text,
+        kinds.left_out | unused,
+        kinds.notation,
+        tuple(indicator_counts(kinds.categories, sum(map(len, frames))).values()),
+    )
     if not plan.columns_used:
         raise InputError(f"{table_name(sources[0], 'The source')} has only text in which no word recurs.")
     return plan
-
-
-def number_block(frame: pd.DataFrame, places: list[int], decimal: str = "") -> Any:
-    """Return the columns at `places` as floats. A word or an infinity is an error that names its cell."""
-    table = table_name(frame)
-    chosen = frame if places == list(range(frame.shape[1])) else frame.iloc[:, places]
-    dtypes = set(chosen.dtypes)
-    if all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in dtypes):
-        return chosen.sparse.to_coo().tocsr()
-    if all(dtype.kind in "biuf" for dtype in dtypes):
-        single = dtypes == {np.dtype(np.float32)}
-        plain = all(isinstance(dtype, np.dtype) for dtype in dtypes)  # These need no copy.
-        block = chosen.to_numpy(
-            np.float32 if single else np.float64, **({} if plain else {"na_value": np.nan})
-        )
-    else:
-        block = np.empty(chosen.shape, order="F")
-        for at, (_, column) in enumerate(chosen.items()):
-            block[:, at], words = cells.read_numbers(column, decimal, table)
-            refuse_words(column, words, table)
-    if block.size and np.isinf([np.fmin.reduce(block, axis=None), np.fmax.reduce(block, axis=None)]).any():
-        row, at = np.argwhere(np.isinf(block))[0]
-        raise InputError(
-            f"{cells.locate(chosen.iloc[:, at], row, table)}: the value is infinite. "
-            "Replace infinity with a number, or empty the cell."
-        )
-    return block
-
-
-def _codes(column: pd.Series, values: tuple[str, ...]) -> np.ndarray:
-    spellings, codes = cells.distinct_text(column)
-    place = {value: at for at, value in enumerate(values)}
-    return np.array([place.get(value_key(spelling), np.nan) for spelling in spellings], np.float32)[
-        codes, None
-    ]

@@ -59,9 +59,11 @@ def read_lazy_inputs(sources: Sequence[File], target: File, options: TableOption
     """Return inputs whose rows are Dask arrays, held by the workers."""
     import dask
 
+    if options.domain or options.target:
+        raise InputError("--scheduler takes the source and the target as separate files. Leave out --domain.")
     pieces, samples = zip(*(_open(file, options) for file in (*sources, target)), strict=True)
     features = separate_features(list(samples), options)
-    intake = Intake.of_tables(features.rows[:-1], features.rows[-1:], features.kinds, features.layout)
+    intake = Intake.of_tables(features.rows[:-1], features.rows[-1:], features.kinds[-1], features.layout)
     plan = cast(ColumnPlan, intake.plan)
     if plan.text and plan.text.topics is None:
         raise InputError("A table of nothing but text stays sparse, on one machine. Leave out --scheduler.")

@@ -12,16 +12,23 @@ from domainbridge.encode import cells
 from domainbridge.encode.names import find_columns, match_names
 from domainbridge.errors import InputError
 from domainbridge.io.table import Request, Table, numbered_names, split_pick
-from domainbridge.jobs.options import FileOptions
+from domainbridge.jobs.options import FileOptions, TableOptions
 
 #: A sparse matrix up to this wide may be paired with a table of named columns.
 _WIDEST_FRAME = 20_000
 
 
-def request_for(file: str | os.PathLike[str], options: FileOptions, **known: Any) -> Request:
-    """Describe a file for the readers. `known` is what other files have already told."""
-    given = [*options.id, *getattr(options, "category", ()), *filter(None, [known.get("label")])]
-    verbatim = tuple({part.strip() for item in given for part in (item, *item.split(","))})
+def request_for(
+    file: str | os.PathLike[str], options: FileOptions, as_written: Iterable[str] = (), **known: Any
+) -> Request:
+    """Describe a file for the readers. `known` is what other files have already told.
+
+    The columns in `as_written` stay text, however few words this file happens to have in them.
+    """
+    given = [*options.id, *filter(None, [known.get("label")])]
+    if isinstance(options, TableOptions):
+        given += [*options.category, *options.text, *options.ignore, *filter(None, [options.domain])]
+    verbatim = tuple({*as_written, *(part.strip() for item in given for part in (item, *item.split(",")))})
     known |= {"format": options.format, "encoding": options.encoding, "separator": options.separator}
     return Request(*split_pick(file), decimal=options.decimal_mark, verbatim=verbatim, **known)
 

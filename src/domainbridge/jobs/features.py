@@ -8,16 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from domainbridge.encode.column_kinds import ColumnKinds, sort_columns, unseen_categories
+from domainbridge.encode.categories import Tally
+from domainbridge.encode.column_kinds import CATEGORY, NUMBER, TEXT, ColumnKinds, sort_columns
 from domainbridge.encode.names import find_columns, match_names, name_key
-from domainbridge.encode.plan import number_block
 from domainbridge.errors import InputError
 from domainbridge.io.table import Table, numbered_names
+from domainbridge.io.trimming import empty_rows
 from domainbridge.jobs import column_matching
 from domainbridge.jobs.identifiers import identify_rows
-from domainbridge.jobs.numbers import convert_numbers
+from domainbridge.jobs.number_cells import expected_notation, with_numbers_read
 from domainbridge.jobs.options import TableOptions
 from domainbridge.wording import listed, quoted
+
+#: The options that give a column's kind, which are named as the kinds are.
+_DECLARED = (CATEGORY, NUMBER, TEXT)
 
 
 @dataclass
@@ -34,7 +38,10 @@ class Features:
     left_out: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     id_columns: list[str] = field(default_factory=list)
-    kinds: ColumnKinds | None = None
+    #: As `Task.kinds`.
+    kinds: tuple[Any, Any] = (None, None)
+    #: The positions of the target's rows that have nothing in any cell.
+    empty_rows: Any = ()
 
 
 def separate_features(tables: list[Table], options: TableOptions) -> Features:
@@ -55,7 +62,7 @@ def separate_each_side(tables: list[Table], options: TableOptions) -> Features:
     def alone(table: Table) -> Features:
         names = table.rows.columns if table.is_frame else []
         own: dict[str, Any] = {
-            option: tuple(match_names(getattr(options, option), names)) for option in ("ignore", "category")
+            option: tuple(match_names(getattr(options, option), names)) for option in ("ignore", *_DECLARED)
         }
         own["id"] = options.id if table is tables[-1] else tuple(match_names(options.id, names))
         return separate_features([replace(table), replace(table)], replace(options, **own))
@@ -66,12 +73,16 @@ def separate_each_side(tables: list[Table], options: TableOptions) -> Features:
         rows=[source.rows[0], target.rows[-1]],
         source_labels=source.source_labels,
         left_out=source.left_out | target.left_out,
-        kinds=None,
+        kinds=(source.kinds[0], target.kinds[-1]),
     )
 
 
 def _of_matrices(tables: list[Table], options: TableOptions) -> Features:
-    if named := [name for name in (*options.ignore, *options.category) if name != "label"]:
+    if named := [
+        name
+        for name in (*options.ignore, *options.category, *options.number, *options.text)
+        if name != "label"
+    ]:
         raise InputError(f"{tables[0].name} has no named columns, so it has no column {quoted(named[0])}.")
     layout = {}
     if indexed := [table for table in tables if table.indexed]:
@@ -103,48 +114,66 @@ def refuse_infinities(table: Table, first_row: int = 1) -> None:
 
 def _of_frames(tables: list[Table], options: TableOptions) -> Features:
     names, label = _agree_on_names(tables, options)
-    *sources, target = tables
-    known = [*names, *(name for table in tables[1:] for name in table.rows.columns if name not in names)]
-    ids, ignored, declared = (
-        column_matching.resolve_columns(given, known, sources[0].name)
-        for given in (options.id, options.ignore, options.category)
-    )
-    if label in ids:
-        raise InputError(f"{quoted(label)} is the label, so it cannot be an --id too.")
-    identified = identify_rows(target, ids)
+    first, target = tables[0], tables[-1]
+    known = list(dict.fromkeys(name for table in tables for name in table.rows.columns))
+    roles = _given_roles(options, known, label, first.name)
+    ids = [name for name, role in roles.items() if role == "id"]
+    identified = identify_rows(target, ids).assign(row=target.rows.index)
     labels = [_label_cells(table, label, needed=table is not target) for table in tables]
-    kept = [name for name in names if name != label and name not in ids and name not in ignored]
-    extra = [name for name in dict.fromkeys(known[len(names) :]) if name not in (label, *ids, *ignored)]
+    empty = empty_rows(target.rows)
+    aside = {name: f"given as --{role}" for name, role in roles.items() if role not in _DECLARED}
+    extra = dict.fromkeys((name for name in known[len(names) :] if name != label), "not in the first source")
     for table in tables:
-        table.rows = table.rows.drop(columns=[label, *ids, *ignored], errors="ignore")
-        for name in match_names(declared, table.rows.columns):
-            table.rows[name] = table.rows[name].astype("category")
-    convert_numbers(sources, target, kept, options)
+        table.rows = table.rows.drop(columns=[label, *aside], errors="ignore")
     frames = [table.rows for table in tables]
-    kinds = sort_columns(frames[:-1], frames[-1:])
-    reasons = (
-        kinds.left_out | dict.fromkeys(ids, "given as --id") | dict.fromkeys(ignored, "given as --ignore")
-    )
-    reasons |= dict.fromkeys(extra, "not in the first source")
+    declared = {name: role for name, role in roles.items() if name in first.rows.columns}
+    kinds = sort_columns(frames[:-1], frames[-1:], declared, expected_notation(first, options))
     left_out = {
-        name: why for name, why in reasons.items() if not (name.startswith("unnamed ") and "empty" in why)
+        name: why
+        for name, why in (kinds.left_out | extra | aside).items()
+        if not (name.startswith("unnamed ") and "empty" in why)
     }
-    rows = [_used_columns(frame, kinds, kept) for frame in frames]
-    layout = {"columns": names, "label": label}
-    notes = _gaps_in_target(rows[-1], kinds, target.name)
-    return Features(
-        rows,
-        labels[:-1],
-        labels[-1],
-        layout,
-        label,
-        label in declared,
-        identified,
-        left_out,
-        notes,
-        ids,
-        replace(kinds, left_out={}),
+    others = kinds.used[len(kinds.numbers) :]
+    rows, notations = zip(
+        *(
+            with_numbers_read(table, kinds.numbers, others, expected_notation(table, options, kinds.notation))
+            for table in tables
+        ),
+        strict=True,
     )
+    # More files will come from where the target did.
+    kinds = replace(kinds, left_out={}, notation=notations[-1])
+    return Features(
+        rows=list(rows),
+        source_labels=labels[:-1],
+        target_labels=labels[-1],
+        layout={"columns": names, "label": label},
+        label=label,
+        label_declared=roles.get(label) == CATEGORY,
+        ids=identified,
+        left_out=left_out,
+        notes=_gaps_in_target(rows[-1], kinds, target.name),
+        id_columns=ids,
+        kinds=(kinds, kinds),
+        empty_rows=empty,
+    )
+
+
+def _given_roles(options: TableOptions, names: list[str], label: str, table: str) -> dict[str, str]:
+    """Return the option that names each column. One that sets a column aside goes before one that gives its kind."""
+    roles: dict[str, str] = {}
+    for option in ("id", "domain", "ignore", *_DECLARED):
+        given = getattr(options, option) or ()
+        for name in column_matching.resolve_columns(
+            [given] if isinstance(given, str) else given, names, table
+        ):
+            if name == label and option in ("id", "domain"):
+                raise InputError(f"{quoted(label)} is the label, so it cannot be given as --{option} too.")
+            if roles.setdefault(name, option) in _DECLARED and roles[name] != option:
+                raise InputError(
+                    f"{quoted(name)} is given as both --{roles[name]} and --{option}. Choose one."
+                )
+    return roles
 
 
 def _agree_on_names(tables: list[Table], options: TableOptions) -> tuple[list[str], str]:
@@ -194,24 +223,14 @@ def _label_cells(table: Table, label: str, *, needed: bool) -> Any:
     return table.rows.get(label)
 
 
-def _used_columns(frame: pd.DataFrame, kinds: ColumnKinds, order: list[str]) -> pd.DataFrame:
-    """Return the numbers as one block, which every later step reads without a copy, and then the rest."""
-    numbers = set(kinds.numbers)
-    others = frame[[name for name in order if name in kinds.categories or name in kinds.texts]]
-    if numbers:
-        block = number_block(frame, find_columns(kinds.numbers, frame.columns, ""), kinds.decimal)
-        others = pd.concat([pd.DataFrame(block, frame.index, kinds.numbers, copy=False), others], axis=1)
-    others.attrs = frame.attrs
-    return others
-
-
 def _gaps_in_target(target: pd.DataFrame, kinds: ColumnKinds, file: str) -> list[str]:
     notes = []
     first = target[kinds.numbers].iloc[:50]
     if empty := [name for name in first.columns[first.isna().all()] if target[name].isna().all()]:
         notes.append(f"{file} has no values in {listed(empty)}.")
     for name, values in kinds.categories.items():
-        if (share := unseen_categories(target[name], values)) >= 0.1:
+        tally = Tally.of([target[name]])
+        if (share := (tally.filled - sum(tally.counts[key] for key in values)) / len(target)) >= 0.1:
             notes.append(
                 f"{file}: in {quoted(name)}, {share:.0%} of rows hold a category that is rare or absent in the source."
             )

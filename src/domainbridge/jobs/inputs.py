@@ -13,20 +13,24 @@ import pandas as pd
 from domainbridge.data.arguments import pose_task
 from domainbridge.data.tables import as_table, select_rows
 from domainbridge.data.task import SOURCE, TARGET, Task
+from domainbridge.encode.cells import distinct_text
 from domainbridge.errors import InputError
 from domainbridge.io.csv_writer import check_csv_name
 from domainbridge.io.reading import read_table
 from domainbridge.io.table import Request, Table, split_pick
 from domainbridge.jobs.column_matching import request_for
+from domainbridge.jobs.domain_column import split_domains
 from domainbridge.jobs.features import Features, separate_each_side, separate_features
 from domainbridge.jobs.identifiers import identify_rows
 from domainbridge.jobs.label_cells import Spellings, find_classes, sort_target_labels
 from domainbridge.jobs.labels_file import read_given_labels
+from domainbridge.jobs.number_cells import written_columns
 from domainbridge.jobs.options import TableOptions
 from domainbridge.store.atomic import check_outputs
 from domainbridge.wording import quoted
 
 File = str | os.PathLike[str]
+_ONE_FILE = "If one file holds both, give --domain COLUMN --target VALUE."
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,8 @@ def check_files(
     *others: File | None,
 ) -> None:
     """Refuse, before any work, a job that has no source or cannot write its CSV `table` and other outputs."""
-    if not sources:
-        raise InputError("Give at least two files: a labelled source, then the target.")
+    if not sources and not (options and (options.domain or options.target)):
+        raise InputError(f"Give at least two files: a labelled source, then the target. {_ONE_FILE}")
     labels = [options.labels] if options and options.labels else []
     check_outputs([table, *others], [split_pick(file)[0] for file in (*sources, target, *labels)])
     if table:
@@ -71,6 +75,7 @@ def read_inputs(
 ) -> Inputs:
     """Read labelled source files and a target file. A file may be written ``FILE:SHEET`` or ``FILE:X,y``.
 
+    With `options.domain`, the `target` file holds source rows too, and `sources` may be empty.
     With `own_columns`, the target need not have the source's columns.
     """
     options = options or TableOptions()
@@ -80,11 +85,24 @@ def read_inputs(
 
 
 def read_tables(files: Sequence[File], options: TableOptions) -> list[Table]:
-    """Read the first source, and then the other files with what it has told."""
+    """Read the first source, and then the other files with what it has told. ``--domain`` splits the last."""
+    if bool(options.domain) != bool(options.target):
+        raise InputError(
+            "Give --domain and --target together: the column, and its value in the target's rows."
+        )
+    if options.domain:
+        files = [*(file for file in files[:-1] if not _is_same_file(file, files[-1])), files[-1]]
     first = read_table(request_for(files[0], options, label=options.label))
     columns = tuple(first.rows.columns) if first.named else ()
     known = {"label": options.label, "columns": columns, "width": first.rows.shape[1]}
-    return [first, *(read_table(request_for(file, options, **known)) for file in files[1:])]
+    written = first.rows.columns if first.decimal == "," else written_columns(first)
+    tables = [first, *(read_table(request_for(file, options, written, **known)) for file in files[1:])]
+    return [*tables[:-1], *split_domains(tables[-1], options)] if options.domain else tables
+
+
+def _is_same_file(one: File, other: File) -> bool:
+    (path, pick), (other_path, other_pick) = split_pick(one), split_pick(other)
+    return pick == other_pick and path.resolve() == other_path.resolve()
 
 
 def gather_inputs(tables: list[Table], features: Features, options: TableOptions) -> Inputs:
@@ -92,14 +110,28 @@ def gather_inputs(tables: list[Table], features: Features, options: TableOptions
     notes = list(dict.fromkeys(note for table in tables for note in table.notes)) + features.notes
     where = f"The label column {quoted(features.label)} of {tables[0].name}"
     classes = find_classes(features.source_labels, where, notes, declared=features.label_declared)
+    ids = features.ids if features.ids is not None else identify_rows(tables[-1], options.id)
+    is_own_source = _is_own_source(tables, features)
+    if is_own_source and (unlabelled := _unlabelled_rows(features, classes)) is not None:
+        notes.append(f"{tables[-1].name} is also a source, so only its rows without a label are the target.")
+        rows = [*features.rows[:-1], select_rows(as_table(features.rows[-1], "X_target"), unlabelled)]
+        features, ids = (
+            replace(features, rows=rows, target_labels=None),
+            ids.iloc[unlabelled].reset_index(drop=True),
+        )
     sources, source_labels = _labelled_rows(features, tables, classes, notes)
     use, labels = sort_target_labels(
-        features.target_labels, classes, options.target_labels, tables[-1].name, notes
+        features.target_labels,
+        classes,
+        options.target_labels,
+        tables[-1].name,
+        notes,
+        ids["row"].to_numpy(),
+        features.empty_rows,
     )
-    if use == "score" and tables[-1].name in (table.name for table in tables[:-1]):
+    if use == "score" and is_own_source:
         use = "ignore"
         notes.append(f"{tables[-1].name} is also a source, so its labels cannot measure accuracy.")
-    ids = features.ids if features.ids is not None else identify_rows(tables[-1], options.id)
     shown, key = (labels if use == role else None for role in ("train", "score"))
     shown, picked = _with_given_labels(shown, options.labels, features.label, ids, classes, tables[-1].name)
     given = dict(enumerate(zip(sources, source_labels, strict=True), SOURCE))
@@ -107,7 +139,7 @@ def gather_inputs(tables: list[Table], features: Features, options: TableOptions
         key = None
     task = pose_task(given | {TARGET: (as_table(features.rows[-1], "X_target"), shown)}).with_key(key)
     return Inputs(
-        task=replace(task, kinds=(features.kinds, features.kinds), layout=features.layout),
+        task=replace(task, kinds=features.kinds, layout=features.layout),
         source_names=[table.name for table in tables[:-1]],
         target_name=tables[-1].name,
         picked=picked,
@@ -118,6 +150,27 @@ def gather_inputs(tables: list[Table], features: Features, options: TableOptions
         left_out=features.left_out,
         notes=notes,
     )
+
+
+def _is_own_source(tables: list[Table], features: Features) -> bool:
+    """Say whether the target is one of the sources: the same file, or a copy with the same gaps in its labels."""
+    if any(_is_same_file(table.name, tables[-1].name) for table in tables[:-1]):
+        return True
+    target, labels = features.rows[-1], features.target_labels
+    if labels is None or not isinstance(target, pd.DataFrame) or "" not in distinct_text(labels)[0]:
+        return False
+    return any(
+        labels.equals(column) and target.equals(rows)
+        for rows, column in zip(features.rows, features.source_labels, strict=False)
+    )
+
+
+def _unlabelled_rows(features: Features, classes: Spellings) -> np.ndarray | None:
+    """Return the positions of the target's rows that have cells but no label, if there are any."""
+    if features.target_labels is None:
+        return None
+    rows = np.setdiff1d(np.flatnonzero(pd.isna(classes.read(features.target_labels))), features.empty_rows)
+    return rows if len(rows) else None
 
 
 def _labelled_rows(
@@ -153,5 +206,7 @@ def _with_given_labels(
     request = Request(*split_pick(file), verbatim=(label, *names), label=label, columns=names)
     picked = pd.notna(given := read_given_labels(request, label, ids, classes))
     if (clash := picked & pd.notna(shown) & (given != shown)).any():
-        raise InputError(f"{file} and {target} give row {clash.argmax() + 1} different labels. Correct one.")
+        raise InputError(
+            f"{file} and {target} give row {ids['row'][clash.argmax()]} different labels. Correct one."
+        )
     return np.where(picked, given, shown), picked

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,11 +13,13 @@ import pandas as pd
 
 from domainbridge.encode import cells
 from domainbridge.encode.names import nearest_hint, tidy, value_key
+from domainbridge.encode.notation import is_written
 from domainbridge.errors import InputError
 from domainbridge.wording import listed, quoted
 
 MAX_NUMBERED_CLASSES = 100
 _MAX_FRACTIONAL_CLASSES = 20
+_WITH_ZEROS = re.compile(r"-?\d+[.,]0+")
 _UNLABELLED = cells.MISSING_NUMBER | {"-1", "unlabelled", "unlabeled", "tbd"}
 
 
@@ -25,6 +28,8 @@ class Spellings:
     """The source's classes, each under the key that all its spellings share."""
 
     by_key: dict[str, Any]
+    #: The source's marks for no label, which may be close to a class: NA beside Na.
+    blanks: frozenset[str] = frozenset()
 
     def read(self, column: pd.Series) -> np.ndarray:
         """Return each cell's class, None if it has none, or the cell's text if that is no class."""
@@ -33,7 +38,9 @@ class Spellings:
         blank = _UNLABELLED | {"0"} if self.by_key.keys() == {"-1", "1"} else _UNLABELLED
         keys = map(value_key, spellings)
         meant = [
-            self.by_key.get(key, None if key in blank else tidy(spelling))
+            None
+            if tidy(spelling) in self.blanks
+            else self.by_key.get(key, None if key in blank else tidy(spelling))
             for key, spelling in zip(keys, spellings, strict=True)
         ]
         return np.array(meant, dtype=object)[codes]
@@ -52,20 +59,22 @@ class Spellings:
             )
 
     def typed(self, labels: np.ndarray) -> np.ndarray:
-        """Return labels that are all classes as integers or as strings."""
-        return labels.astype(np.int64) if isinstance(next(iter(self.by_key.values())), int) else labels
+        """Return labels that are all classes as numbers or as strings."""
+        first = next(iter(self.by_key.values()))
+        return labels if isinstance(first, str) else labels.astype(type(first))
 
 
 def find_classes(columns: Sequence[pd.Series], where: str, notes: list[str], *, declared: bool) -> Spellings:
     """Collect the classes in the sources' label columns, and refuse a column that holds none."""
-    spelled: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    written = Counter[str]()
     for column in columns:
         spellings, codes = cells.distinct_text(column)
         for spelling, count in zip(spellings, np.bincount(codes).tolist(), strict=True):
-            spelled[value_key(spelling)][tidy(spelling)] += count
-    real = {key: counts for key, counts in spelled.items() if key not in cells.MISSING}
-    if "NA" in spelled.get("na", ()) and _are_codes([next(iter(counts)) for counts in real.values()]):
-        real["na"] = spelled["na"]  # North America, beside EU and APAC.
+            written[tidy(spelling)] += count
+    blanks, real = cells.missing_marks(written), defaultdict[str, Counter[str]](Counter)
+    for spelling, count in written.items():
+        if spelling not in blanks:
+            real[value_key(spelling)][spelling] = count
     if len(real) < 2:
         found = f"only one class, {quoted(next(iter(real[min(real)])))}" if real else "no labels"
         raise InputError(
@@ -76,17 +85,15 @@ def find_classes(columns: Sequence[pd.Series], where: str, notes: list[str], *, 
         _refuse_quantities(real, where)
     names = {key: counts.most_common(1)[0][0] for key, counts in sorted(real.items())}
     if all(_is_integer(key, name) for key, name in names.items()):
-        return Spellings({key: int(key) for key in sorted(names, key=int)})
+        # A stored 1.0 says nothing: sheets and matrices hold every number so.
+        as_text = all(is_written(column) and column.dtype != object for column in columns)
+        if not (as_text and all(_WITH_ZEROS.fullmatch(name) for name in names.values())):
+            return Spellings({key: int(key) for key in sorted(names, key=int)})
+        if all(name == str(float(key)) for key, name in names.items()):
+            return Spellings({key: float(key) for key in sorted(names, key=int)})
+        return Spellings(names)
     notes += [f"{listed(counts)} are read as one class." for counts in real.values() if len(counts) > 1][:5]
-    return Spellings({key: _spelling(key, name) for key, name in names.items()})
-
-
-def _are_codes(names: list[str]) -> bool:
-    return (
-        len(names) > 1
-        and all(name.isalpha() and name.isupper() and 2 <= len(name) <= 5 for name in names)
-        and not {"YES", "NO", "TRUE", "FALSE"} & set(names)
-    )
+    return Spellings({key: _spelling(key, name) for key, name in names.items()}, frozenset(blanks))
 
 
 def _is_integer(key: str, name: str) -> bool:
@@ -118,9 +125,18 @@ def _refuse_quantities(spelled: dict[str, Counter[str]], where: str) -> None:
 
 
 def sort_target_labels(
-    column: pd.Series | None, classes: Spellings, asked: str | None, table: str, notes: list[str]
+    column: pd.Series | None,
+    classes: Spellings,
+    asked: str | None,
+    table: str,
+    notes: list[str],
+    rows: Any,
+    empty_rows: Any,
 ) -> tuple[str, np.ndarray | None]:
-    """Return what the target's labels are for (none, placeholder, train, score or ignore), and the labels."""
+    """Return what the target's labels are for (none, placeholder, train, score or ignore), and the labels.
+
+    `rows` are the rows' numbers, and `empty_rows` the positions of those that hold nothing at all.
+    """
     if column is not None and asked == "ignore":
         return "ignore", None
     labels = np.array([None]) if column is None else classes.read(column)
@@ -129,16 +145,17 @@ def sort_target_labels(
         if asked in ("train", "score"):
             raise InputError(f"--target-labels {asked} needs labels in {table}, and it has none.")
         return "none", None
+    is_full = filled.sum() + len(empty_rows) == len(filled)
     one_value = len(set(labels[filled])) == 1
-    if asked is None and one_value and (filled.all() or classes.strangers(labels).any()):
+    if asked is None and one_value and (is_full or classes.strangers(labels).any()):
         return "placeholder", None
     if asked is None and one_value and filled.mean() > 0.2:
         _refuse_other_coding(column, filled, classes, table)
-    use = asked or ("score" if filled.all() else "train")
+    use = asked or ("score" if is_full else "train")
     strange = classes.strangers(labels)
     if use == "train" or strange[filled].all():
         remedy = "Correct it, empty it, or give --target-labels ignore."
-        classes.refuse_strangers(labels, table, range(1, len(labels) + 1), remedy)
+        classes.refuse_strangers(labels, table, rows, remedy)
     elif strange.any():
         notes.append(
             f"{table}: {strange.sum():,} of the labels ({listed(dict.fromkeys(labels[strange]), 4)}) are no class "

@@ -54,7 +54,15 @@ class TableOptions(FileOptions):
     ignore
         A column to leave out. May be repeated.
     category
-        A column whose numbers are codes for categories. May be repeated.
+        A column whose values name categories, such as postcodes. May be repeated.
+    number
+        A column to read as numbers, whatever it looks like. May be repeated.
+    text
+        A column to read as free text, whatever it looks like. May be repeated.
+    domain
+        With one file for both domains, the column that tells them apart, such as a country or a month.
+    target
+        The value of the --domain column that marks the target's rows. May be repeated.
     """
 
     label: str | None = None
@@ -62,6 +70,10 @@ class TableOptions(FileOptions):
     labels: Path | None = None
     ignore: tuple[str, ...] = ()
     category: tuple[str, ...] = ()
+    number: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+    domain: str | None = None
+    target: tuple[str, ...] = ()
 
 
 def check_jobs(n_jobs: int | None) -> None:

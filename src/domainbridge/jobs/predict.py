@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 from domainbridge.assess.predictions import Predictions
-from domainbridge.encode.names import find_columns
-from domainbridge.encode.plan import number_block
+from domainbridge.encode.notation import Notation
 from domainbridge.errors import InputError
 from domainbridge.io.csv_writer import check_csv_name, write_csv
 from domainbridge.io.reading import read_runs
@@ -21,7 +20,7 @@ from domainbridge.jobs import column_matching
 from domainbridge.jobs.features import refuse_infinities
 from domainbridge.jobs.identifiers import identify_rows
 from domainbridge.jobs.inputs import File
-from domainbridge.jobs.numbers import file_decimal_mark
+from domainbridge.jobs.number_cells import expected_notation, with_numbers_read
 from domainbridge.jobs.options import FileOptions
 from domainbridge.methods.catalogue import find_method
 from domainbridge.store.atomic import check_outputs
@@ -87,11 +86,13 @@ class _Reader:
         self.label = self.layout.get("label")
         self.names = self.layout.get("columns") or (list(model.feature_names_in_) if self.plan else [])
         self.first_index = self.layout.get("first_index")
-        self.decimal = ""
+        self.notation = self.plan.notation if self.plan else Notation()
         self.notes: dict[str, None] = {}
 
     def runs(self, file: File) -> Iterator[tuple[pd.DataFrame, Any]]:
-        request = column_matching.request_for(file, self.options, columns=tuple(self.names), width=self.width)
+        request = column_matching.request_for(
+            file, self.options, self._as_written(), columns=tuple(self.names), width=self.width
+        )
         first_row = 1
         for run in read_runs(request):
             if self.plan:
@@ -104,6 +105,13 @@ class _Reader:
             first_row += len(identified)
             self.notes |= dict.fromkeys(run.notes)
 
+    def _as_written(self) -> tuple[str, ...]:
+        """The columns that a reader must not take for plain numbers, whatever this file holds in them."""
+        if not self.plan:
+            return ()
+        first = 0 if self.notation.decimal == "," else len(self.plan.numbers)
+        return (*self.plan.columns_used[first:], *self.notation.marks)
+
     def _name_columns(self, run: Table) -> None:
         by_position = self.names == numbered_names(len(self.names)) and self.options.id == ()
         if run.is_frame and by_position and self.names[0] not in run.rows and self.names[-1] not in run.rows:
@@ -112,24 +120,19 @@ class _Reader:
             column_matching.name_columns(run, self.names, self.label, "the model's source")
 
     def _frame(self, run: Table) -> pd.DataFrame:
-        used = self.plan.columns_used
-        frame = run.rows.iloc[:, find_columns(used, run.rows.columns, run.name)].set_axis(used, axis=1)
-        run.rows, count = frame, len(self.plan.numbers)
-        if not count:
-            return frame
-        numbers = pd.DataFrame(self._numbers(run, count), frame.index, self.plan.numbers, copy=False)
-        return pd.concat([numbers, frame.iloc[:, count:]], axis=1)
-
-    def _numbers(self, run: Table, count: int) -> np.ndarray:
-        self.decimal = self.decimal or file_decimal_mark(run, run.rows.columns[:count], self.options)
-        return number_block(run.rows, list(range(count)), self.decimal)
+        numbers = self.plan.numbers if self.plan else list(run.rows.columns)
+        others = self.plan.columns_used[len(numbers) :] if self.plan else ()
+        frame, self.notation = with_numbers_read(
+            run, numbers, others, expected_notation(run, self.options, self.notation)
+        )
+        return frame
 
     def _matrix(self, run: Table, ids: tuple[str, ...], first_row: int) -> Any:
         if run.indexed:
             self.first_index = column_matching.align_indices([run], self.width, self.first_index)
         elif run.is_frame:
             run.rows = run.rows.drop(columns=[*ids, run.label_column or "label"], errors="ignore")
-            run.rows = self._numbers(run, run.rows.shape[1])
+            run.rows = self._frame(run).to_numpy()
         if run.rows.shape[1] != self.width:
             raise InputError(
                 f"{run.name} has {run.rows.shape[1]:,} columns, but the model was fitted on {self.width:,}. "

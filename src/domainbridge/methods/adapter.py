@@ -58,6 +58,9 @@ class Adapter(BaseEstimator):
         missing values.
     target_labels : "auto", "train" or "ignore"
         "auto" trains on the target labels given, and refuses a target in which every row has one.
+    column_kinds : dict, optional
+        What some of a table's columns are, by name: "number", "category", "text" or "ignore". The others are
+        judged by their values.
 
     Attributes
     ----------
@@ -72,6 +75,7 @@ class Adapter(BaseEstimator):
     _: KW_ONLY
     preprocess: str | None = "auto"
     target_labels: str = "auto"
+    column_kinds: Mapping[Any, Any] | None = None
 
     #: The kind of outcome, which codes the labels.
     _outcome: ClassVar[type]
@@ -141,6 +145,7 @@ class Adapter(BaseEstimator):
         """The task with its rows as numbers, unless they are."""
         if task.intakes:
             return task
+        task = task if any(task.kinds) else replace(task, kinds=(self.column_kinds,) * 2)
         return read_task(task, *self._fit_intakes(task), type(self).__name__)
 
     def _fit_intakes(self, task: Task) -> tuple[Intake, Intake]:

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Protocol
 
 from domainbridge.data.task import Task
+from domainbridge.encode.column_kinds import KINDS
 from domainbridge.methods.heads import CLASSIFIER
 from domainbridge.methods.rules import COUNT, FRACTION, NON_NEGATIVE, POSITIVE, WHOLE, Rule, one_of
 
 SHARED_RULES: dict[str, Rule] = {
     "preprocess": one_of("auto", None),
     "target_labels": one_of("auto", "train", "ignore"),
+    "column_kinds": one_of(None)
+    | Rule(
+        f"a dict from column names to kinds ({', '.join(map(repr, KINDS))})",
+        lambda x: isinstance(x, Mapping) and all(kind in KINDS for kind in x.values()),
+    ),
     "classifier": CLASSIFIER,
     "n_components": COUNT | one_of("auto"),
     "max_iter": COUNT,

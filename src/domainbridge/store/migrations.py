@@ -35,12 +35,15 @@ def _from_format_1(header: Header) -> Header:
     layout, intakes = state.pop("file_layout_", None), [state.pop("source_intake_"), state.pop("intake_")]
     for intake in intakes:
         intake["fields"]["layout"] = layout
+        if plan := (intake["fields"]["plan"] or {}).get("fields"):
+            plan["notation"] = _part("notation", decimal=plan.pop("decimal"))
+            plan["indicators"] = {"tuple": [len(values["tuple"]) for values in plan["categories"]["values"]]}
     # The column plan made the indicators of categories itself; now it makes codes, and a step spreads them.
     features = state.pop("features_")
     for domain, steps in zip(features["keys"], features["values"], strict=True):
         plan = (intakes[domain < 0]["fields"]["plan"] or {}).get("fields")
-        if plan and (counts := [len(values["tuple"]) for values in plan["categories"]["values"]]):
-            spread = _part("one_hot", first=len(plan["numbers"]["tuple"]), counts={"tuple": counts})
+        if plan and plan["indicators"]["tuple"]:
+            spread = _part("one_hot", first=len(plan["numbers"]["tuple"]), counts=plan["indicators"])
             steps["fields"]["steps"]["tuple"].insert(0, spread)
     model = {
         "outcome": _part("classes", names=state.pop("classes_")),

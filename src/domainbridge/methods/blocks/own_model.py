@@ -13,8 +13,18 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import has_fit_parameter
 
 from domainbridge.data.outcome import CLASSIFICATION
-from domainbridge.data.tables import count_rows, is_frame, is_lazy_frame, select_rows
+from domainbridge.data.tables import (
+    column_names,
+    count_rows,
+    from_pandas,
+    is_frame,
+    is_lazy_frame,
+    select_rows,
+    stack_frames,
+    to_pandas,
+)
 from domainbridge.data.task import Task
+from domainbridge.encode.names import find_columns
 from domainbridge.errors import InputError
 from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.blocks.weighted import WeightedAdapter
@@ -35,15 +45,15 @@ class OwnModel:
 
     model: Any
     outcome: Any
-    #: The source's columns, in its order, if they have names.
-    columns: pd.Index | None
+    #: The source's table without its rows, if its columns have names.
+    columns: Any
     is_thread_safe: ClassVar = False
 
     @classmethod
     def of(cls, estimator: Any, task: Task, rows: Array | None = None) -> OwnModel:
         """A clone fitted on these rows of the sources (default: all), or a `FrozenEstimator` as it is."""
         table, labels, weights = source_table(task), task.source_labels, task.source_weights
-        columns = table.columns if is_frame(table) else None
+        columns = select_rows(table, np.arange(0)) if is_frame(table) else None
         if isinstance(estimator, FrozenEstimator):
             return cls(estimator, task.outcome, columns)
         rows = np.arange(len(labels)) if rows is None else rows
@@ -61,9 +71,7 @@ class OwnModel:
     def __call__(self, table: Any) -> Array:
         table = pick(table, np.arange(count_rows(table)))
         if self.columns is not None:
-            table = (
-                table.loc[:, self.columns] if is_frame(table) else pd.DataFrame(table, columns=self.columns)
-            )
+            table = _in_form_of(table, self.columns)
         if self.outcome.kind != CLASSIFICATION:
             return np.asarray(self.model.predict(table), np.float64).reshape(-1, 1)
         theirs = np.asarray(self.model.classes_)
@@ -81,12 +89,27 @@ class OwnModel:
         return softmax(scores) @ indicators(codes, self.outcome.width, np.float64)
 
 
+def _in_form_of(table: Any, model: Any) -> Any:
+    """The table in the library of `model`, with its columns in its order."""
+    names = column_names(model)
+    if not is_frame(table):
+        return from_pandas(pd.DataFrame(table, columns=names), model)
+    if type(table) is type(model) and column_names(table) == names:
+        return table
+    places = find_columns(list(map(str, names)), column_names(table), "X")
+    return from_pandas(to_pandas(table).iloc[:, places].set_axis(names, axis=1), model)
+
+
 def source_table(task: Task) -> Any:
     """The rows of all sources, as the user gave them."""
     tables = [each.table for each in task.sources]
     if any(map(is_lazy_frame, tables)):
         raise InputError("estimator= needs DataFrames in main memory, not Dask's")
-    return pd.concat(tables) if is_frame(tables[0]) else stack_rows(tables)
+    return (
+        stack_frames([_in_form_of(each, tables[0]) for each in tables])
+        if is_frame(tables[0])
+        else stack_rows(tables)
+    )
 
 
 def pick(table: Any, rows: Array) -> Any:
