@@ -17,6 +17,7 @@ from domainbridge.encode.pretrained.defaults import (
     MULTILINGUAL_MODEL,
     text_model_for,
 )
+from domainbridge.encode.pretrained.feature_cache import Cache
 from tests.pictures import SHAPES, WORDS, drawing, real_model, write_drawings, write_tiny_model
 
 transformers = pytest.importorskip("transformers", reason="needs the encoders extra")
@@ -33,7 +34,7 @@ def sentences(count, seed=0):
 
 @pytest.fixture
 def no_cache(monkeypatch):
-    monkeypatch.setenv("DOMAINBRIDGE_CACHE", "off")
+    monkeypatch.setattr(Cache, "get", lambda self, keys: {})
 
 
 @pytest.fixture
@@ -180,6 +181,7 @@ def test_other_weights_are_refused_even_for_cached_texts(tmp_path):
         ({"model_type": "own", "auto_map": {"AutoConfig": "own.C", "AutoModel": "own.M"}}, "never run"),
         ({"_attn_implementation_internal": "./own"}, "could load code"),
         ({"text_config": {"attn_implementation": "./own"}}, "could load code"),
+        ({"model_type": "yoso"}, "could load code"),
         ({"num_hidden_layers": 2}, "no weights for"),
     ],
 )

@@ -16,6 +16,7 @@ from domainbridge.errors import InputError, import_extra
 from domainbridge.numerics.saveable import saveable
 from domainbridge.wording import quoted
 
+IMAGES, TEXTS = "images", "texts"
 NEEDS_EXTRA = "Images and --encoder need pretrained encoders"
 
 # Only data is ever fetched: no code, and no pickled weights.
@@ -33,6 +34,8 @@ _SETTINGS = (
 _VOCABULARIES = ("special_tokens_map.json", "added_tokens.json", "vocab.*", "merges.txt", "*.model")
 # With these entries, transformers may fetch a compiled kernel or open a file other than those above.
 _LEADS_TO_CODE = re.compile(r"_implementation|^quantization_config$|^transformers_weights$")
+# On a GPU, these architectures fetch a kernel whatever they are told.
+_FETCH_KERNELS = ("mra", "rwkv", "sam3_video", "yoso")
 _E5 = re.compile(r"(^|[-_])e5-(small|base|large)", re.IGNORECASE)
 
 
@@ -82,9 +85,12 @@ class Checkpoint:
         self._require(_fingerprint(folder, self.name), folder)
         return folder
 
-    def moved_to(self, model: str | os.PathLike[str]) -> Checkpoint:
-        """Return the same model, taken from another place."""
-        other = Checkpoint.find(model, self.revision if model == self.name else None)
+    def reads(self) -> str:
+        """Return `IMAGES` or `TEXTS`. A model of both, such as CLIP, is used for images."""
+        return IMAGES if (self.folder() / "preprocessor_config.json").is_file() else TEXTS
+
+    def moved_to(self, other: Checkpoint) -> Checkpoint:
+        """Return the same model, taken from where `other` is."""
         self._require(other.sha256, other)
         return replace(other, prefix=self.prefix)
 
@@ -106,7 +112,8 @@ def refuse_code(folder: Path, name: str) -> None:
 
     def check(entries: dict[str, Any]) -> None:
         for key, value in entries.items():
-            if _LEADS_TO_CODE.search(key) and value not in (None, True, False, "eager", "sdpa"):
+            unusual = _LEADS_TO_CODE.search(key) and value not in (None, True, False, "eager", "sdpa")
+            if unusual or (key == "model_type" and value in _FETCH_KERNELS):
                 raise InputError(
                     f"The encoder {name} sets {quoted(key)} in its config.json, which could load code from "
                     "elsewhere. Choose another model."

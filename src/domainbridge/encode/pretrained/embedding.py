@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,10 @@ import numpy as np
 from PIL import Image
 
 from domainbridge.encode.pretrained import context
-from domainbridge.encode.pretrained.checkpoint import NEEDS_EXTRA, Checkpoint
+from domainbridge.encode.pretrained.checkpoint import IMAGES, NEEDS_EXTRA, Checkpoint
 from domainbridge.encode.pretrained.feature_cache import Cache, file_digest
 from domainbridge.encode.pretrained.image_files import UnreadableImage, check_file, read_image
 from domainbridge.errors import import_extra
-
-IMAGES, TEXTS = "images", "texts"
 
 # Raise this when an item would get other features, so that the old ones are not taken from the cache.
 _CACHE_VERSION = 1
@@ -60,6 +59,15 @@ def embed(kind: str, checkpoint: Checkpoint, items: Sequence[Any], *, exact: boo
             done += len(places)
             progress(kind, done, len(items))
     return Embedding(rows, dict(sorted(faults.items())))
+
+
+def describe_faults(faults: dict[int, str], images: Sequence[Any]) -> str:
+    """Name the first few unreadable images, each with its reason."""
+    named = (
+        f"{images[at] if isinstance(images[at], Path) else f'image {at + 1}'} {why}"
+        for at, why in islice(faults.items(), 5)
+    )
+    return f"{len(faults):,} of {len(images):,} images cannot be read: {'; '.join(named)}"
 
 
 def _outcomes(
@@ -101,7 +109,9 @@ def _fault_of(item: Any) -> UnreadableImage | None:
     return None
 
 
-def _content_key(item: str | Path | Image.Image) -> bytes:
+def _content_key(item: str | Path | Image.Image | None) -> bytes:
+    if item is None:
+        raise UnreadableImage("is missing")
     if isinstance(item, str):
         return hashlib.sha256(item.encode()).digest()
     try:

@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from domainbridge.encode.pretrained import context
-from domainbridge.encode.pretrained.checkpoint import Checkpoint
+from domainbridge.encode.pretrained.checkpoint import IMAGES, TEXTS, Checkpoint
 from domainbridge.encode.pretrained.defaults import (
     ENGLISH_MODEL,
     IMAGE_MODEL,
@@ -23,7 +23,8 @@ from domainbridge.encode.pretrained.defaults import (
     is_english,
     text_model_for,
 )
-from domainbridge.encode.pretrained.embedding import IMAGES, TEXTS, Embedding, embed
+from domainbridge.encode.pretrained.embedding import Embedding, describe_faults, embed
+from domainbridge.encode.pretrained.image_cells import image_of
 from domainbridge.errors import InputError
 from domainbridge.wording import quoted
 
@@ -109,10 +110,10 @@ class ImageEncoder(_Encoder):
 
     _kind: ClassVar[str] = IMAGES
 
-    def _item(self, cell: Any) -> Path | Image.Image:
-        if not isinstance(cell, str | os.PathLike | Image.Image):
+    def _item(self, cell: Any) -> Path | Image.Image | None:
+        if not isinstance(cell, str | os.PathLike | Image.Image) and pd.isna(cell) is not True:
             raise InputError(f"an image must be a path or a PIL image; got {quoted(cell)}")
-        return cell if isinstance(cell, Image.Image) else Path(cell).expanduser()
+        return image_of(cell)
 
     def _default_model(self, items: list[Any]) -> str:
         return IMAGE_MODEL
@@ -123,12 +124,8 @@ class ImageEncoder(_Encoder):
             raise InputError(f'unreadable must be "raise" or "nan"; got {self.unreadable!r}')
         embedding = self._embed(images := self._items(X))
         if embedding.faults:
-            names = {
-                at: images[at] if isinstance(images[at], Path) else f"image {at}" for at in embedding.faults
-            }
-            message = "; ".join(f"{names[at]} {why}" for at, why in list(embedding.faults.items())[:5])
-            message = f"{len(names):,} of {len(images):,} images cannot be read: {message}"
-            if self.unreadable == "raise" or len(names) == len(images):
+            message = describe_faults(embedding.faults, images)
+            if self.unreadable == "raise" or not embedding.rows.size:
                 raise InputError(f'{message}. Remove them, or set unreadable="nan".')
             warnings.warn(message, stacklevel=2)
         return embedding.rows

@@ -45,6 +45,7 @@ class Network:
                 folder,
                 dtype=torch.float32,
                 use_safetensors=True,
+                use_kernels=False,  # By default, transformers fetches compiled layers from the hub.
                 output_loading_info=True,
                 **_LOCAL_DATA_ONLY,
             )
