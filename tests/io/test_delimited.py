@@ -203,7 +203,7 @@ def test_a_wide_table_of_numbers_and_words(tmp_path, monkeypatch):
     assert_frame_equal(rows, table.set_axis(range(1, 151)), check_dtype=False, check_exact=True)
 
 
-@pytest.mark.parametrize("spelled", ["{}"])
+@pytest.mark.parametrize("spelled", ["{}", "{}.0"])
 def test_uneven_wavelengths_beside_another_column_are_a_header(spelled, tmp_path):
     names = ["400", "403", "411", "412", "430"]
     file = saved(tmp_path / "a.csv", ",".join(["id", *map(spelled.format, names)]) + "\n1,2,3,4,5,6" * 4)
