@@ -113,6 +113,12 @@ class Task:
         """Whether to compare rows by angle. With few columns, a row's length says too much to be dropped."""
         return self.sources[0].rows.shape[1] > NARROW
 
+    @property
+    def shares_columns(self) -> bool:
+        """False for a model with a projection for each side, when the sides have different columns."""
+        source, target = self.intakes
+        return (source.width, source.names) == (target.width, target.names)
+
     @cached_property
     def sides(self) -> tuple[Domain, Domain]:
         """All sources as one domain, and all targets as another."""
