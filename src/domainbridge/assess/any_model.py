@@ -16,12 +16,13 @@ from sklearn.utils.validation import check_is_fitted
 from domainbridge.assess.predictor import Predictor, ids_of, with_target
 from domainbridge.data.arguments import task_from_arguments
 from domainbridge.data.outcome import UNLABELLED, Classes, Quantity
-from domainbridge.data.tables import count_rows, is_frame, select_rows
+from domainbridge.data.tables import count_rows, from_pandas, is_frame, select_rows, stack_frames, to_pandas
 from domainbridge.data.task import Domain, Task
 from domainbridge.encode.intake import Intake, read_task
 from domainbridge.errors import InputError
 from domainbridge.methods.adapter import Adapter
-from domainbridge.numerics.arrays import Array, indicators, to_numpy
+from domainbridge.methods.heads import own_probabilities, own_scores
+from domainbridge.numerics.arrays import Array, to_numpy
 from domainbridge.numerics.calibration import fit_softmax
 from domainbridge.numerics.chunks import chunk_slices, stack_rows
 from domainbridge.numerics.maps import IDENTITY, RowMap
@@ -99,7 +100,7 @@ class TablePredictor(Predictor):
         for each in self.task.targets if side.id < 0 else self.task.sources:
             own = indices[ids[indices] == each.id] - np.argmax(ids == each.id)
             parts += [select_rows(each.table, own)] if len(own) else []
-        return pd.concat(parts) if is_frame(parts[0]) else stack_rows(parts)
+        return stack_frames(parts) if is_frame(parts[0]) else stack_rows(parts)
 
     def _scores(self, table: Any) -> Array:
         """A column for each class, in the model's order, whichever method it has."""
@@ -109,11 +110,7 @@ class TablePredictor(Predictor):
         if not hasattr(model, "classes_"):
             chances = model.predict(given)
             return chances if chances.ndim == 2 else np.column_stack([1 - chances, chances])
-        labels = Classes(np.asarray(model.classes_)).code(to_numpy(model.predict(given)))
-        votes = indicators(labels, len(model.classes_))
-        margins = model.decision_function(given) if hasattr(model, "decision_function") else votes
-        margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
-        return margins if margins.shape == votes.shape else votes  # not one against one
+        return (own_scores if hasattr(model, "decision_function") else own_probabilities)(model, given)
 
     @cached_property
     def _codes(self) -> Array:
@@ -160,10 +157,12 @@ class TablePredictor(Predictor):
         )
 
     def shuffled(self, indices: Array, order: Array, name: str, features: Array) -> Array:
-        table = self._table(self.task.sides[1], indices).copy()
+        given = self._table(self.task.sides[1], indices)
+        table = (to_pandas(given) if is_frame(given) else given).copy()
         if is_frame(table):
             at = list(map(str, table.columns)).index(name)
             table.isetitem(at, table.iloc[order, at].array)
+            table = from_pandas(table, given)
         else:
             table[:, features] = table[np.ix_(order, features)]
         return self._outputs(table)

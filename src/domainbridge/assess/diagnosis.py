@@ -9,6 +9,7 @@ from typing import Any
 from domainbridge.assess.any_model import as_predictor
 from domainbridge.assess.findings import Diagnosis
 from domainbridge.assess.judge import judge_for
+from domainbridge.data.pairing import in_step
 from domainbridge.data.task import Audit
 from domainbridge.errors import InputError
 from domainbridge.numerics.arrays import to_numpy
@@ -65,6 +66,7 @@ def diagnose(
     -------
     Diagnosis
     """
+    X_target, y_target, answer_key = in_step(X_target, y_target=y_target, answer_key=answer_key)
     predictor = as_predictor(model, X, y, X_target, y_target, sample_domain)
     task = predictor.task.with_key(answer_key).with_audit(audit)
     predictor = replace(predictor, task=task)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from domainbridge.data.outcome import CLASSIFICATION, Classes, as_labels, no_label
+from domainbridge.data.pairing import in_step
 from domainbridge.data.tables import as_table, count_rows, select_rows
 from domainbridge.data.task import SOURCE, TARGET, Domain, Task
 from domainbridge.errors import InputError
@@ -44,6 +45,8 @@ def task_from_arguments(
         raise InputError("pass the target either as X_target and y_target or by sample_domain, not both")
     if X_target is None and y_target is not None:
         raise InputError("y_target was passed without X_target")
+    X, y, sample_domain = in_step(X, y=y, sample_domain=sample_domain)
+    X_target, y_target = in_step(X_target, y_target=y_target)
     table = as_table(X, "X")
     labels = as_labels(y, count_rows(table), "y")
     if sample_domain is not None:

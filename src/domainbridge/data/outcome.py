@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
+from domainbridge.data.pairing import as_values
 from domainbridge.errors import InputError
 from domainbridge.numerics.arrays import Array, to_numpy
 from domainbridge.numerics.saveable import saveable
@@ -37,7 +38,7 @@ def as_labels(values: Any, count: int, name: str) -> Array:
         raise InputError(f"this method requires {name} to be passed, but the target {name} is None")
     if isinstance(values, list | tuple) and pd.isna(np.asarray(values, dtype=object)).any():
         values = np.asarray(values, dtype=object)  # or NaN beside strings would become "nan"
-    labels = to_numpy(values)
+    labels = to_numpy(as_values(values))
     if labels.ndim == 2 and labels.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected; it is read as one label a row."
         warnings.warn(message, DataConversionWarning, stacklevel=5)

@@ -16,6 +16,7 @@ from sklearn.utils import check_array
 
 from domainbridge.errors import InputError
 from domainbridge.numerics.arrays import Array, Rows, is_lazy, namespace, to_numpy
+from domainbridge.numerics.devices import has_float64
 from domainbridge.numerics.selection import take_rows
 
 _LARGEST_SINGLE = 2**24
@@ -121,7 +122,4 @@ def _as_foreign_floats(rows: Rows, name: str) -> Rows:
     is_long = xp.isdtype(rows.dtype, "integral") and xp.iinfo(rows.dtype).max > _LARGEST_SINGLE
     if not is_long or (not is_lazy(rows) and xp.all(xp.abs(xp.astype(rows, xp.float32)) < _LARGEST_SINGLE)):
         return xp.astype(rows, xp.float32)
-    try:
-        return xp.astype(rows, xp.float64)
-    except TypeError:  # as on Apple's GPUs
-        return to_numpy(rows).astype(np.float64)
+    return xp.astype(rows, xp.float64) if has_float64(rows) else to_numpy(rows).astype(np.float64)

@@ -142,10 +142,3 @@ def sample_cells(column: pd.Series, size: int) -> pd.Series:
 @functools.lru_cache(maxsize=16)
 def _positions(count: int, size: int) -> np.ndarray:
     return sample_indices(count, size)
-
-
-def read_numbers(column: pd.Series, mark: str) -> tuple[np.ndarray, np.ndarray]:
-    """Return a column's numbers, and a mask of the cells that hold words."""
-    from domainbridge.encode.notation import Notation
-
-    return Notation(mark).shown_by({"": column}).read("", column)

@@ -19,6 +19,7 @@ from domainbridge.encode.plan import ColumnPlan, plan_columns
 from domainbridge.errors import InputError, LeftOutWarning
 from domainbridge.numerics.arrays import Array, Rows, is_lazy, namespace, to_numpy
 from domainbridge.numerics.chunks import map_rows, sum_rows
+from domainbridge.numerics.devices import beside
 from domainbridge.numerics.maps import IDENTITY, RowMap
 from domainbridge.numerics.saveable import saveable
 from domainbridge.steps.columns import OneHot
@@ -162,7 +163,7 @@ def _warn_of_left_out(left_out: Mapping[str, str]) -> None:
 
 
 def read_task(task: Task, source: Intake, target: Intake, owner: str = "the model") -> Task:
-    """The task with its rows as numbers."""
+    """The task with its rows as numbers, all on the device that the first source is on."""
 
     def read(side: tuple[Domain, ...], intake: Intake, name: str) -> tuple[Domain, ...]:
         return tuple(
@@ -173,7 +174,8 @@ def read_task(task: Task, source: Intake, target: Intake, owner: str = "the mode
         read(task.sources, source, "X"),
         read(task.targets, target, "X" if task.numbered else "X_target"),
     )
-    return replace(task, sources=sources, targets=targets, intakes=(source, target))
+    task = replace(task, sources=sources, targets=targets, intakes=(source, target))
+    return task.with_rows({each.id: beside(each.rows, sources[0].rows) for each in task.each})
 
 
 def _planned_lazily(plan: ColumnPlan, frame: Any) -> Rows:

@@ -13,17 +13,20 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from domainbridge.data.arguments import as_domain_ids, map_domains, task_from_arguments
+from domainbridge.data.pairing import in_step
 from domainbridge.data.tables import as_table, count_rows
 from domainbridge.data.task import TARGET, Task
 from domainbridge.digest.record import Digest
 from domainbridge.encode.intake import Intake, read_task
 from domainbridge.encode.plan import ColumnPlan
 from domainbridge.encode.preprocessing import Needs, fit_preparation
+from domainbridge.encode.scaled_source import warn_of_unscaled_target
 from domainbridge.errors import InputError
 from domainbridge.methods.parameters import SHARED_RULES
 from domainbridge.methods.rules import Rule
 from domainbridge.numerics.arrays import Array, Rows
 from domainbridge.numerics.chunks import map_rows
+from domainbridge.numerics.devices import without_autocast
 from domainbridge.numerics.iteration import Answer, SolverResult
 from domainbridge.numerics.maps import IDENTITY, RowMap, chain
 from domainbridge.numerics.threads import one_thread_pool
@@ -116,6 +119,7 @@ class Adapter(BaseEstimator):
         )
 
     @one_thread_pool()
+    @without_autocast()
     def fit_task(self, task: Task, *, digest: bool = True) -> Self:
         """As `fit`, for domains and labels that are already sorted out. The task's answer key is dropped.
 
@@ -146,7 +150,11 @@ class Adapter(BaseEstimator):
         if task.intakes:
             return task
         task = task if any(task.kinds) else replace(task, kinds=(self.column_kinds,) * 2)
-        return read_task(task, *self._fit_intakes(task), type(self).__name__)
+        task = read_task(task, *self._fit_intakes(task), type(self).__name__)
+        is_argument = task.has_target and not task.numbered and task.layout is None
+        if is_argument and (self._needs.sees_target or len(task.known)):
+            warn_of_unscaled_target(task)
+        return task
 
     def _fit_intakes(self, task: Task) -> tuple[Intake, Intake]:
         """How to read source tables and target tables."""
@@ -215,6 +223,7 @@ class Adapter(BaseEstimator):
 
     def _apply(self, X: Any, sample_domain: Any, *, head: bool) -> Rows:
         check_is_fitted(self)
+        X, sample_domain = in_step(X, sample_domain=sample_domain)
         table = as_table(X, "X")
         run = partial(self._predict_table, head=head)
         if sample_domain is None:

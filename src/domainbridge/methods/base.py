@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from domainbridge.data.outcome import Classes, as_labels
+from domainbridge.data.pairing import in_step
 from domainbridge.data.task import Task
 from domainbridge.errors import InputError
 from domainbridge.methods.adapter import Adapter, Solution, with_parameters
@@ -54,6 +55,7 @@ class DomainAdapter(ClassifierMixin, Adapter):
         allow_source: bool = True,
     ) -> float:
         """Accuracy on the rows that have a label."""
+        X, y, sample_weight = in_step(X, y=y, sample_weight=sample_weight)
         predicted = to_numpy(self.predict_proba(X, sample_domain=sample_domain).argmax(axis=1))
         labels = as_labels(y, len(predicted), "y")
         scored = ~self.outcome_.is_blank(labels)

@@ -8,12 +8,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import has_fit_parameter
 
 from domainbridge.data.task import Task
 from domainbridge.errors import InputError
 from domainbridge.methods.rules import Rule, one_of
-from domainbridge.numerics.arrays import Array, Rows, indicators, like, softmax
+from domainbridge.numerics.arrays import Array, Rows, indicators, like, softmax, to_numpy
 from domainbridge.numerics.calibration import fit_softmax
 from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.logistic import fit_logistic
@@ -131,6 +132,32 @@ def _transductive_svm(task: Task, weights: Array | None) -> RowMap:
     return _svm(task, weights, _SELF_LABEL_WEIGHTS)
 
 
+def own_scores(model: Any, table: Any) -> Array:
+    """A score for each of a fitted classifier's classes, from its `decision_function`."""
+    scores = to_numpy(model.decision_function(table))
+    if scores.ndim == 1:
+        return np.column_stack([-scores, scores]) / 2
+    last = model
+    while hasattr(last, "best_estimator_") or hasattr(last, "steps"):
+        last = last.best_estimator_ if hasattr(last, "best_estimator_") else last.steps[-1][1]
+    if getattr(last, "decision_function_shape", None) != "ovo":
+        return scores
+    # One score for each pair of classes: count the wins, and let the margins break ties.
+    count = len(model.classes_)
+    first, second = (indicators(side, count, np.float64) for side in np.triu_indices(count, 1))
+    margins = scores @ (first - second)
+    return (scores >= 0) @ first + (scores < 0) @ second + margins / (3 * (np.abs(margins) + 1))
+
+
+def own_probabilities(model: Any, table: Any) -> Array:
+    """A probability for each of a fitted classifier's classes, from whichever method it has."""
+    if hasattr(model, "predict_proba"):
+        return to_numpy(model.predict_proba(table))
+    if hasattr(model, "decision_function"):
+        return softmax(own_scores(model, table))
+    return (to_numpy(model.predict(table)).reshape(-1, 1) == np.asarray(model.classes_)).astype(np.float64)
+
+
 @dataclass(frozen=True)
 class OwnClassifier:
     """A fitted scikit-learn classifier that the user chose."""
@@ -139,16 +166,15 @@ class OwnClassifier:
     is_thread_safe: ClassVar = False
 
     def __call__(self, rows: Rows) -> Rows:
-        host = gather_rows(rows)
-        if hasattr(self.model, "predict_proba"):
-            return like(self.model.predict_proba(host), rows)
-        if not hasattr(self.model, "decision_function"):
-            return like(indicators(self.model.predict(host), len(self.model.classes_)), rows)
-        scores = self.model.decision_function(host)
-        return like(softmax(np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores), rows)
+        return like(own_probabilities(self.model, gather_rows(rows)), rows)
 
 
 def _own(classifier: Any, task: Task, weights: Array | None) -> RowMap:
+    if isinstance(classifier, FrozenEstimator):
+        raise InputError(
+            "this method makes features of its own, which a FrozenEstimator was not trained on; pass the "
+            "classifier unfitted, or adapt a fitted one with AutoAdapter(estimator=FrozenEstimator(model))"
+        )
     rows, labels, weights = _in_memory(task, weights)
     weighted = weights is not None and has_fit_parameter(classifier, "sample_weight")
     return OwnClassifier(

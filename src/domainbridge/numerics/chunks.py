@@ -8,7 +8,7 @@ in several threads, unless the function's `is_thread_safe` is False. Results are
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import reduce
 from itertools import pairwise
 from typing import Any
@@ -17,6 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from domainbridge.numerics.arrays import Array, Rows, is_lazy, like, namespace, on_host, to_numpy
+from domainbridge.numerics.devices import without_autocast
 from domainbridge.numerics.memory import require_memory
 from domainbridge.numerics.threads import in_threads
 
@@ -52,9 +53,10 @@ def _results(
 ) -> Generator[Any, None, None]:
     def run(part: slice) -> Any:
         chunk, *others = (rows, *aligned) if len(parts) == 1 else _cut((rows, *aligned), part)
-        return function(
-            chunk, *(like(each, chunk) if isinstance(each, np.ndarray) else each for each in others)
-        )
+        with nullcontext() if on_host(chunk) else without_autocast():
+            return function(
+                chunk, *(like(each, chunk) if isinstance(each, np.ndarray) else each for each in others)
+            )
 
     may_share = on_host(rows) and getattr(function, "is_thread_safe", True)
     yield from in_threads(run, parts) if may_share else map(run, parts)

@@ -28,8 +28,9 @@ from domainbridge.encode.names import find_columns
 from domainbridge.errors import InputError
 from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.blocks.weighted import WeightedAdapter
+from domainbridge.methods.heads import own_probabilities
 from domainbridge.methods.rules import Rule, one_of
-from domainbridge.numerics.arrays import Array, Rows, indicators, is_lazy, join_columns, like, softmax
+from domainbridge.numerics.arrays import Array, Rows, indicators, is_lazy, join_columns, like
 from domainbridge.numerics.chunks import map_rows, stack_rows
 from domainbridge.numerics.maps import RowMap
 from domainbridge.numerics.selection import gather_rows
@@ -80,13 +81,7 @@ class OwnModel:
                 f"estimator predicts the class {theirs[codes < 0].tolist()[0]!r}, which the labels do not have; "
                 "name the classes as it does"
             )
-        if hasattr(self.model, "predict_proba"):
-            return self.model.predict_proba(table) @ indicators(codes, self.outcome.width, np.float64)
-        if not hasattr(self.model, "decision_function"):
-            return indicators(self.outcome.code(self.model.predict(table)), self.outcome.width, np.float64)
-        scores = self.model.decision_function(table)
-        scores = np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores
-        return softmax(scores) @ indicators(codes, self.outcome.width, np.float64)
+        return own_probabilities(self.model, table) @ indicators(codes, self.outcome.width, np.float64)
 
 
 def _in_form_of(table: Any, model: Any) -> Any:
@@ -117,19 +112,8 @@ def pick(table: Any, rows: Array) -> Any:
     return select_rows(table, rows) if is_frame(table) else gather_rows(table, rows)
 
 
-@with_parameters
-class DefaultAdapter(WeightedAdapter):
-    """Base class of the two defaults. With an `estimator`, `_solve` sets `estimator_` and `blends_`.
-
-    Parameters
-    ----------
-    estimator : scikit-learn estimator, optional
-        Your own model, which joins the others as far as it earns. It gets the columns as you gave them. A clone
-        is fitted on the source, unless it is a ``FrozenEstimator``. Such a model can be pickled, but not saved.
-    """
-
-    _: KW_ONLY
-    estimator: Any = None
+class OwnModelAdapter(WeightedAdapter):
+    """An `Adapter` whose prediction may draw on an `OwnModel`."""
 
     def _keep_own_model(self, model: OwnModel, blends: Mapping[int, RowMap]) -> None:
         """`blends` go, for each domain, from the head's columns and then the model's to the final prediction."""
@@ -141,3 +125,18 @@ class DefaultAdapter(WeightedAdapter):
             return ours
         theirs = map_rows(self.estimator_, table) if is_lazy(table) else like(self.estimator_(table), ours)
         return map_rows(self.blends_[self._fitted_domain(domain)], join_columns(ours, theirs))
+
+
+@with_parameters
+class DefaultAdapter(OwnModelAdapter):
+    """Base class of the two defaults. With an `estimator`, `_solve` sets `estimator_` and `blends_`.
+
+    Parameters
+    ----------
+    estimator : scikit-learn estimator, optional
+        Your own model, which joins the others as far as it earns. It gets the columns as you gave them. A clone
+        is fitted on the source, unless it is a ``FrozenEstimator``. Such a model can be pickled, but not saved.
+    """
+
+    _: KW_ONLY
+    estimator: Any = None

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from domainbridge.data.arguments import as_domain_ids, task_from_arguments
+from domainbridge.data.pairing import in_step
 from domainbridge.data.task import SOURCE, Task
 from domainbridge.errors import InputError
 from domainbridge.methods.adapter import Adapter
@@ -37,6 +38,7 @@ class WeightedAdapter(Adapter):
             A weight of 0 or more for each row of `X`. Only their ratios count, and only on source rows.
         """
         self._check_parameters()
+        X, y, sample_weight = in_step(X, y=y, sample_weight=sample_weight)
         task = task_from_arguments(X, y, X_target, y_target, sample_domain, self._outcome, self.target_labels)
         return self.fit_task(task if sample_weight is None else _weighted(task, sample_weight, sample_domain))
 

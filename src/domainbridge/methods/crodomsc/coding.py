@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from domainbridge.methods.crodomsc.coupling import Coupling
-from domainbridge.numerics.arrays import Array, Rows, like, namespace, on_host
+from domainbridge.numerics.arrays import Array, Rows, like, namespace, on_host, to_numpy
 from domainbridge.numerics.chunks import chunk_slices, map_rows
 from domainbridge.numerics.maps import Linear
 from domainbridge.numerics.proximal import fista
@@ -40,7 +40,8 @@ def fista_codes(codes: Any, correlations: Any, gram: Array, coupling: Coupling, 
         return V @ square - correlations + diagonal * V + loads @ (strengths * (loads.T @ V))
 
     def cost(V: Any) -> float:
-        return float(xp.sum(V * (half_gradient(V) - correlations) + sparsity * xp.abs(V), dtype=xp.float64))
+        by_row = xp.sum(V * (half_gradient(V) - correlations) + sparsity * xp.abs(V), axis=1)
+        return float(to_numpy(by_row).sum(dtype=np.float64))
 
     better = fista(codes, half_gradient, bound, sparsity / 2, _FISTA_STEPS, tol=0.0, axis=None)
     return better if cost(better) <= cost(codes) else codes

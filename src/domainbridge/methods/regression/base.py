@@ -9,6 +9,7 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from domainbridge.data.outcome import Quantity, as_labels, is_known
+from domainbridge.data.pairing import in_step
 from domainbridge.errors import InputError
 from domainbridge.methods.adapter import Adapter
 from domainbridge.methods.regression.intervals import COVERAGE, intervals
@@ -51,6 +52,7 @@ class DomainRegressor(RegressorMixin, Adapter):
         allow_source: bool = True,
     ) -> float:
         """R² on the rows that have a label."""
+        X, y, sample_weight = in_step(X, y=y, sample_weight=sample_weight)
         predicted = to_numpy(self.predict(X, sample_domain=sample_domain))
         labels = self.outcome_.code(as_labels(y, len(predicted), "y"))
         if not (scored := is_known(labels)).any():

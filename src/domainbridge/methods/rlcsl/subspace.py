@@ -12,6 +12,7 @@ import numpy as np
 
 from domainbridge.numerics.arrays import Array, Rows, indicators, is_lazy, like, namespace, to_numpy
 from domainbridge.numerics.chunks import map_rows, sum_rows
+from domainbridge.numerics.devices import has_float64
 from domainbridge.numerics.maps import Linear
 from domainbridge.numerics.memory import require_memory
 from domainbridge.numerics.ridge import fit_ridge
@@ -39,7 +40,9 @@ class Table:
 
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
-        self.xp = np if is_lazy(rows) else namespace(rows)
+        #: Whether the thin matrices stay in main memory, away from the rows.
+        self._apart = is_lazy(rows) or not has_float64(rows)
+        self.xp = np if self._apart else namespace(rows)
         self._transposed = rows.T
 
     def thin(self, values: Array) -> Any:
@@ -47,12 +50,12 @@ class Table:
         return values if self.xp is np else self.xp.asarray(values.copy(), device=self.rows.device)
 
     def times(self, thin: Any) -> Any:
-        if is_lazy(self.rows):
+        if self._apart:
             return to_numpy(map_rows(Linear(thin), self.rows)).astype(np.float64)
         return self._product(self.rows, thin)
 
     def transposed_times(self, thin: Any) -> Any:
-        if is_lazy(self.rows):
+        if self._apart:
             return sum_rows(lambda chunk, part: chunk.T @ part, self.rows, thin)
         return self._product(self._transposed, thin)
 
