@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -49,7 +49,7 @@ class SideBySide:
 class RadialBasis(GaussianKernel):
     """A Gaussian kernel whose landmarks are means of many rows."""
 
-    holds: ClassVar = ()
+    holds: ClassVar[Any] = ()
 
 
 @saveable("with_error_scale", "intercept", "slope", "least", "doubt")
@@ -68,3 +68,16 @@ class WithErrorScale:
 
     def at(self, predictions: Array) -> Array:
         return self(predictions[:, None])[:, 1]
+
+
+@saveable("weighted_median", "weights")
+class WeightedMedian:
+    """Of each row's values, under weights that add up to one."""
+
+    weights: Array
+
+    def __call__(self, rows: Rows) -> Rows:
+        values = to_numpy(rows)
+        order = np.argsort(values, axis=1)
+        middle = np.argmax(self.weights[order].cumsum(axis=1) >= 0.5, axis=1, keepdims=True)
+        return like(np.take_along_axis(values, np.take_along_axis(order, middle, 1), 1), rows)

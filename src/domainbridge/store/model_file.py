@@ -19,7 +19,7 @@ from domainbridge.numerics.maps import chain
 from domainbridge.steps.columns import Densify, FillMissing, OneHot, SparseColumns
 from domainbridge.store.atomic import atomic_path
 from domainbridge.store.migrations import MIGRATIONS
-from domainbridge.store.parts import Encoder, decode
+from domainbridge.store.parts import Encoder, decode, own_method
 
 FORMAT = "domainbridge model"
 VERSION = 2
@@ -45,7 +45,7 @@ def save(model: Adapter, path: str | os.PathLike[str]) -> tuple[str, ...]:
     names, such as "a vocabulary" or "scaled or projected training rows".
     """
     check_is_fitted(model)
-    if (entry := find_method(type(model).__name__)).load() is not type(model):
+    if (entry := own_method(model)) is None:
         raise InputError(f"only domainbridge's own methods can be saved, not {type(model).__qualname__}")
     _refuse_raw_rows(model)
     writer = Encoder()

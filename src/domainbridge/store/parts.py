@@ -13,12 +13,19 @@ from scipy import sparse
 
 from domainbridge import steps
 from domainbridge.errors import InputError
+from domainbridge.methods.catalogue import EVERY_METHOD, Entry, find_method
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.saveable import SAVEABLE
 
 # A type joins the list when its module is imported.
 for _module in pkgutil.iter_modules(steps.__path__):
     import_module(f"{steps.__name__}.{_module.name}")
+
+
+def own_method(value: Any) -> Entry | None:
+    """The catalogue's entry, if `value` is one of its methods and no subclass."""
+    named = (entry for entry in EVERY_METHOD if entry.class_name == type(value).__name__)
+    return next((entry for entry in named if entry.load() is type(value)), None)
 
 
 class Encoder:
@@ -49,6 +56,8 @@ class Encoder:
         if isinstance(value, Mapping | pd.Series):
             pairs = dict(value)
             return {"keys": self.encode(list(pairs)), "values": self.encode(list(pairs.values()))}
+        if (entry := own_method(value)) is not None:  # a method as another's parameter
+            return {"method": entry.name, "parameters": self.encode(value.get_params(deep=False))}
         return self._encode_part(value)
 
     def _encode_part(self, part: Any) -> Any:
@@ -56,7 +65,7 @@ class Encoder:
         if kind is not type(part):
             raise InputError(
                 f"a model that holds a {type(part).__name__} cannot be saved, because loading it could run code; "
-                "use plain parameter values and a classifier given by name, such as classifier='logistic'"
+                "use plain parameter values and a learner by name, such as classifier='logistic' or regressor='trees'"
             )
         self.holds.update(dict.fromkeys(getattr(part, "holds", ())))
         given = {field: self.encode(getattr(part, attribute)) for field, attribute in attributes.items()}
@@ -83,6 +92,8 @@ def decode(value: Any, array: Callable[[str], Array]) -> Any:
         case {"part": name, "fields": given}:
             kind, attributes = SAVEABLE[name]
             return kind(**{attributes[field]: decode(item, array) for field, item in given.items()})
+        case {"method": name, "parameters": parameters}:
+            return find_method(name).load()(**decode(parameters, array))
         case dict():
             raise ValueError(f"unknown entry {list(value)}")
     return value

@@ -19,7 +19,7 @@ from domainbridge import InputError
 from domainbridge.methods.catalogue import REGRESSORS
 from tests.quantities import plane, rated_texts, spectra
 
-TOY = plane()
+TOY = plane(seed=1)
 _REPEATS = "a weight of two is not two rows to leave-one-out errors"
 UNMET_CHECKS = {f"check_sample_weight_equivalence_on_{kind}_data": _REPEATS for kind in ("dense", "sparse")}
 
@@ -75,10 +75,10 @@ def test_solves_the_toy(entry, fitted):
 def test_intervals_hold_what_they_promise_without_a_shift(entry):
     problem = plane(rows=1500, noise=0.5)
     model = problem.fit(entry.load()(), 150 if entry.needs_target_labels else 0)
-    for coverage in (0.5, 0.9):
+    for coverage in (0.8, 0.9, 0.98):
         low, high = model.predict_interval(problem.X_target, coverage).T
         assert np.mean((low <= problem.y_target) & (problem.y_target <= high)) == pytest.approx(
-            coverage, abs=0.08
+            coverage, abs=0.07
         )
     with pytest.raises(InputError, match="coverage must be a number between 0 and 1"):
         model.predict_interval(problem.X_target, 90)

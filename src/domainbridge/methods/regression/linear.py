@@ -69,7 +69,7 @@ def fit_ridge_cv(
     else:
         features = features - mean
         variances, vectors = descending_eigh((scaled := features * roots[:, None]).T @ scaled)
-    rank = max(1, np.count_nonzero(variances > 1e-11 * max(variances[0], 1e-12)))
+    rank = max(1, int(np.sum(variances > 1e-11 * max(variances[0], 1e-12))))
     variances, vectors = np.maximum(variances[:rank], 1e-30), vectors[:, :rank]
     scores = vectors * np.sqrt(variances) / roots[:, None] if is_dual else features @ vectors
 

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import sparse
 
 from domainbridge.data.task import Domain
 from domainbridge.encode.intake import Intake
 from domainbridge.encode.preprocessing import Needs, fit_preparation
 from domainbridge.encode.statistics import is_wide_and_empty
-from domainbridge.methods.blocks.boosting import category_columns, fit_trees
+from domainbridge.methods.blocks.boosting import category_columns
 from domainbridge.methods.regression import settings
 from domainbridge.methods.regression.intervals import fit_error_scale
+from domainbridge.methods.regression.learners import fit_number_trees
 from domainbridge.methods.regression.linear import RidgeFit, fit_ridge_cv, ridge_sample
 from domainbridge.methods.regression.offsets import Ranges, View
+from domainbridge.methods.regression.spectra import derivatives, is_curve
 from domainbridge.numerics.arrays import Array, Rows, to_numpy
 from domainbridge.numerics.cells import LEAST_ROWS, distinct_rows
 from domainbridge.numerics.maps import IDENTITY, Linear, RowMap, chain
@@ -21,7 +22,7 @@ from domainbridge.numerics.saveable import saveable
 from domainbridge.numerics.selection import gather_rows, sample_indices
 from domainbridge.steps.columns import Densify, FillMissing, Standardise
 from domainbridge.steps.combining import Summed
-from domainbridge.steps.quantities import Convolve, Double, WithErrorScale
+from domainbridge.steps.quantities import Double, WithErrorScale
 
 
 @saveable(
@@ -125,7 +126,7 @@ def _views(
     filled, plain = filling(spread), chain(intake.one_hot, filling)
     if not scale:
         return first, ranges, [plain]
-    filters = [IDENTITY, *_derivatives(filled.shape[1])] if is_curve(filled) else [IDENTITY]
+    filters: list[RowMap] = [IDENTITY, *derivatives(filled.shape[1])] if is_curve(filled) else [IDENTITY]
     return first, ranges, [chain(plain, each, _standardiser(each(filled))) for each in filters]
 
 
@@ -136,25 +137,6 @@ def _standardiser(sample: Array) -> Standardise:
     spread = sample.std(axis=0)
     is_used = (unusual >= min(LEAST_ROWS, max(1, len(sample) // 4))) & (spread > 0)
     return Standardise(sample.mean(axis=0), is_used / np.where(is_used, spread, 1))
-
-
-def is_curve(sample: Rows) -> bool:
-    """Whether neighbouring columns move together, as a spectrum's do."""
-    if sparse.issparse(sample) or sample.shape[1] < settings.CURVE_WIDTH:
-        return False
-    centred = np.nan_to_num(sample[:200] - np.ma.masked_invalid(sample[:200]).mean(axis=0).filled(0))
-    centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-30)
-    return bool(np.median(np.sum(centred[:, 1:] * centred[:, :-1], axis=0)) > settings.CURVE_CORRELATION)
-
-
-def _derivatives(width: int) -> list[RowMap]:
-    """Savitzky-Golay filters, which are blind to a baseline and to its tilt."""
-    span = max(5, int(width * settings.DERIVATIVE_SPAN) | 1)
-
-    def taps(length: int, order: int) -> Array:
-        return np.linalg.pinv(np.vander(np.arange(length) - length // 2, 3, increasing=True))[order]
-
-    return [Convolve(taps(span, 1)), Convolve(taps(2 * span + 1, 2))]
 
 
 def _view(features: RowMap, fit: RidgeFit, count: int) -> View:
@@ -179,26 +161,21 @@ def _grow_trees(source: Domain, chosen: Array, intake: Intake) -> tuple[RowMap, 
     same = distinct_rows(rows[at])
     n_folds = settings.FOLDS if is_small else max(1, 10 * len(chosen) // len(used))
     folds[at] = np.random.default_rng(0).permutation(same.max() + 1)[same] % n_folds
+    categories = category_columns(intake.plan)
     fits, held_out = [], np.full(len(used), np.nan)
     for fold in range(min(settings.FOLDS, same.max() + 1) if is_small else 1):
         held = folds == fold
         leaves = {"num_leaves": 15} if is_small else {}
         stopping = None if held.all() else held
-        fits.append(fit_number_trees(rows, part.labels, part.weights, intake, held_out=stopping, **leaves))
+        fits.append(
+            fit_number_trees(
+                rows, part.labels, part.weights, categories=categories, held_out=stopping, **leaves
+            )
+        )
         held_out[held] = fits[-1](rows[held].astype(np.float64))[:, 0]
     judged = np.flatnonzero(~np.isnan(held_out[at]))
     mean = chain(Summed(tuple(fits), rows.shape[1]), Linear(np.array([[1 / len(fits)]])))
     return mean, judged, held_out[at][judged]
-
-
-def fit_number_trees(
-    rows: Rows, labels: Array, weights: Array | None, intake: Intake | None = None, **options: object
-) -> RowMap:
-    """Boosted trees to one column. LightGBM holds labels in single precision, so it gets their z-scores."""
-    level, spread = labels.mean(), labels.std() or 1.0
-    categories = category_columns(intake and intake.plan)
-    trees = fit_trees(rows, (labels - level) / spread, categories=categories, weights=weights, **options)  # type: ignore[arg-type]
-    return chain(trees, Linear(np.array([[spread]]), np.array([level])))
 
 
 def _rivals(view: RowMap, source: Domain, groups: Array) -> Linear | None:

@@ -84,7 +84,7 @@ def _members(source: SourceFit, sample: Array, *, with_axes: bool) -> tuple[RowM
     for view in source.views:
         belief, move = view.belief(view.features(fences(sample)))
         axes = view.axes if with_axes else view.axes[:, :0]
-        offset = np.r_[view.predictor.offset - (1 - belief) * move, -view.mean @ axes]
+        offset = np.r_[view.predictor(0 * view.mean) - (1 - belief) * move, -view.mean @ axes]
         parts.append(chain(fences, view.features, Linear(np.hstack([view.predictor.matrix, axes]), offset)))
         beliefs.append(belief)
         moves.append(move)
