@@ -52,6 +52,12 @@ def test_byte_order_encoded_labels_and_records(tmp_path):
     assert read_table(Request(file)).rows.to_dict("list") == {"id": [2**53 + 1], "y": ["a"]}
 
 
+@pytest.mark.parametrize("batch", [X[:1], X[:, :1]])
+def test_a_batch_of_one_row_or_column(batch, tmp_path):
+    savemat(file := tmp_path / "a.mat", {"X": batch, "version": 2})
+    assert read_table(Request(file, width=batch.shape[1])).rows.tolist() == batch.tolist()
+
+
 def test_a_stack_of_images_is_refused_by_its_shape(tmp_path):
     np.savez(file := tmp_path / "a.npz", X=np.ones((4, 2, 2)), y=np.arange(4))
     with pytest.raises(InputError, match=r"X \(4 x 2 x 2\)"):

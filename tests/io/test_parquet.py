@@ -84,6 +84,18 @@ def test_what_pandas_keeps_in_its_metadata(tmp_path):
     assert (cells(rows), rows["zip"].dtype) == ({"zip": [10, 20, 10], "id": [5, 7, 9]}, "category")
 
 
+def test_a_dictionary_is_a_category(tmp_path):
+    file = saved(tmp_path, pa.array(["10", "20"]).dictionary_encode())
+    assert read_table(Request(file)).rows["e"].dtype == "category"
+
+
+def test_a_damaged_part_is_named(tmp_path):
+    saved(tmp_path, [1])
+    (tmp_path / "b.parquet").touch()
+    with pytest.raises(InputError, match=r"b\.parquet is no Parquet file"):
+        read_table(Request(tmp_path))
+
+
 def test_a_folder_as_hive_writes_it(tmp_path):
     for value, x in [("New%20York", 1), ("__HIVE_DEFAULT_PARTITION__", 2)]:
         (folder := tmp_path / f"city={value}").mkdir()

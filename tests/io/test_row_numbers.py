@@ -56,6 +56,17 @@ def test_rows_of_empty_cells_move_no_prediction(name, tmp_path, monkeypatch):
         assert lines["prediction"].drop(EMPTY).tolist() == np.delete(LABELS, EMPTY).tolist()
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_an_empty_row_is_noted_and_leaves_an_answer_key_hidden(name, tmp_path):
+    (table := SOURCE.assign(y=LABELS)).to_csv(source := tmp_path / "source.csv", index=False)
+    WRITERS[name](table.drop(index=5).reindex(table.index), target := tmp_path / name)
+    summary = adapt_files(
+        [source], target, tmp_path / "out.csv", TableOptions(label="y"), method="source-only"
+    )
+    assert summary.target_labels == "score"
+    assert any("rows of empty cells" in note for note in summary.notes)
+
+
 @pytest.mark.parametrize(
     ("content", "expected"),
     [

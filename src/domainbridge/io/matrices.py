@@ -162,6 +162,9 @@ def _as_array(value: Any) -> Any:
 def _only_choice(arrays: dict[str, Any], request: Request, variables: dict[str, Any]) -> list[str]:
     """Return the names of the file's one matrix and of its labels, or ask the user to pick."""
     matrices = [name for name, array in arrays.items() if array.ndim == 2 and array.dtype.kind in "biuf"]
+    lines = [name for name, array in arrays.items() if array.size > 1 and array.dtype.kind in "biuf"]
+    if not matrices and len(lines) == 1 and request.width in (1, arrays[lines[0]].size):
+        return lines  # A batch of one row, or of one column.
     unreadable = [name for name, value in variables.items() if isinstance(value, _Unreadable)]
     if len(matrices) == 1:
         shape = arrays[matrices[0]].shape

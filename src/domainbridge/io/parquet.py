@@ -71,9 +71,6 @@ class _Part:
     def names(self) -> tuple[str, ...]:
         return (*self.stored, *self.ranges, *self.constants)
 
-    def open(self) -> parquet.ParquetFile:
-        return parquet.ParquetFile(self.path, pre_buffer=False, buffer_size=1 << 16)
-
     def columns(self, rows: pa.Table | pa.RecordBatch, first: int) -> dict[str, pa.Array]:
         """Return the columns of the file's rows from position `first` on."""
         places = np.arange(first, first + rows.num_rows)
@@ -85,10 +82,19 @@ class _Part:
         )
 
 
+def _open(path: Path) -> parquet.ParquetFile:
+    try:
+        return parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16)
+    except pa.ArrowInvalid as error:
+        raise InputError(
+            f"{path} is no Parquet file, or was cut short. If it is in another format, give --format."
+        ) from error
+
+
 def _parts(request: Request) -> Iterator[tuple[_Part, parquet.ParquetFile]]:
     first = None
     for path in parquet_files(request.path):
-        with _Part(path, (), {}, {}).open() as file:
+        with _open(path) as file:
             part = _describe(path, file.schema_arrow, request)
             if differing := set(part.names) ^ (first := first or set(part.names)):
                 raise InputError(
@@ -122,8 +128,13 @@ def _folder_values(folder: Path) -> dict[str, str]:
 
 
 def _converter(request: Request, file: parquet.ParquetFile) -> ArrowColumns:
-    described = (file.schema_arrow.pandas_metadata or {}).get("columns", ())
-    return ArrowColumns(request, {each["name"] for each in described if each["pandas_type"] == "categorical"})
+    schema = file.schema_arrow
+    # Arrow restores a category of words as a dictionary. One of numbers shows only in pandas' metadata.
+    described = (schema.pandas_metadata or {}).get("columns", ())
+    categorical = {each["name"] for each in described if each["pandas_type"] == "categorical"}
+    return ArrowColumns(
+        request, categorical | {each.name for each in schema if pa.types.is_dictionary(each.type)}
+    )
 
 
 def read_parquet(request: Request) -> Iterator[Table]:
@@ -171,7 +182,7 @@ class Piece:
 
     def read(self, columns: list[str] | None = None) -> pd.DataFrame:
         stored = [name for name in self.part.stored if columns is None or name in columns]
-        with self.part.open() as file:
+        with _open(self.path) as file:
             found = self.part.columns(file.read_row_groups(self.groups, stored), self.first_row - 1)
         frame = to_frame(
             self.converter.table({name: found[name] for name in columns or found}, self.first_row)

@@ -17,6 +17,7 @@ from domainbridge.errors import InputError
 from domainbridge.io.arrow_columns import to_frame
 from domainbridge.io.table import Request, Table, unpacked_bytes
 from domainbridge.io.text import COMPRESSED
+from domainbridge.io.trimming import empty_rows
 from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.memory import require_memory
 from domainbridge.wording import quoted
@@ -94,6 +95,11 @@ def _numbered(run: Table, first_row: int) -> Table:
     if run.is_frame:
         run.rows.index = pd.RangeIndex(first_row, first_row + len(run.rows))
         run.rows.attrs["file"] = run.name
+        if len(empty_rows(run.rows)):
+            run.notes = [
+                *run.notes,
+                f"{run.name}: rows of empty cells count as rows, so that row numbers match.",
+            ]
     return run
 
 

@@ -17,15 +17,15 @@ FOOTER_COLUMNS = 50
 def empty_rows(frame: pd.DataFrame) -> np.ndarray:
     """Return the positions of the rows that have nothing in any cell."""
     empty = np.arange(len(frame))
-    for at in range(frame.shape[1]):
-        column = frame.iloc[:, at].iloc[empty]
-        blank = (
-            column.isna()
-            if column.dtype.kind != "O"
-            else column.astype("string").fillna("").str.strip() == ""
-        )
-        if not len(empty := empty[blank.to_numpy(dtype=bool)]):
+    worded = np.array([dtype.kind == "O" for dtype in frame.dtypes], bool)
+    # A few columns rule out most rows, so that the other columns are looked at only in the rest.
+    for columns in np.split(np.flatnonzero(~worded), [8]):
+        empty = empty[frame.iloc[:, columns].isna().to_numpy()[empty].all(axis=1)] if len(empty) else empty
+    for at in np.flatnonzero(worded).tolist():
+        if not len(empty):
             break
+        text = frame.iloc[:, at].iloc[empty].astype("string").fillna("")
+        empty = empty[(text.str.strip() == "").to_numpy(dtype=bool)]
     return empty
 
 
@@ -53,7 +53,10 @@ def _ends_in_footer(frame: pd.DataFrame) -> bool:
         return frame.shape[1] > 2 and (": " in word or mostly_numbers(above))
     # In a small batch, "average" or "total" may well be a value of the first column.
     return value_key(word).rstrip(":") in _TOTALS and (
-        len(above) == FOOTER_ROWS or mostly_numbers(above) or any(_sums_up(frame.iloc[:, at]) for at in cells)
+        len(above) == FOOTER_ROWS
+        or len(set(above)) > 20
+        or mostly_numbers(above)
+        or any(_sums_up(frame.iloc[:, at]) for at in cells)
     )
 
 
