@@ -117,7 +117,11 @@ def test_class_folders_are_an_answer_key_and_faults_are_named(run, tiny, tmp_pat
     (new / "red/loop").symlink_to(new)
     summary = run(f"adapt old new -o out.csv --method {method}", *tiny)
     notes = "\n".join(summary["notes"])
-    assert (summary["target_labels"], summary["target"]["rows"], summary["sources"][0]["rows"]) == ("score", 36, 36)
+    assert (summary["target_labels"], summary["target"]["rows"], summary["sources"][0]["rows"]) == (
+        "score",
+        36,
+        36,
+    )
     assert notes.count("cut.png is damaged") == 2
     assert "notes.txt" in notes
     assert "._red0" not in notes
@@ -203,7 +207,9 @@ def test_a_frame_of_pil_images_in_python(tiny_image_model, tmp_path):
     from PIL import Image
 
     old, new = (write_swatches(tmp_path / str(seed), seed=seed) for seed in range(2))
-    pictures = pd.DataFrame({"path": pd.Series([Image.open(path).copy() for path in old["path"]], dtype=object)})
+    pictures = pd.DataFrame(
+        {"path": pd.Series([Image.open(path).copy() for path in old["path"]], dtype=object)}
+    )
     model = AutoAdapter(encoder=str(tiny_image_model)).fit(pictures, old["colour"], X_target=new[["path"]])
     assert model.score(new, new["colour"]) == 1
     with pytest.raises(InputError, match=r"gone\.png does not exist"):

@@ -92,6 +92,8 @@ class Task:
     intakes: tuple[Any, ...] = ()
     #: What the source's columns are and what the target's are, if a job has already typed them.
     kinds: tuple[Any, Any] = (None, None)
+    #: The pretrained models that the user names for images and text, or "auto".
+    encoders: tuple[str, ...] = ()
     #: What a job needs to read more files like the source.
     layout: dict[str, Any] | None = None
     #: A fit drops it before any solver sees the task.

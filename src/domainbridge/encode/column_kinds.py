@@ -1,4 +1,4 @@
-"""What each column is: a number, a category, free text, or something to leave out."""
+"""What each column is: a number, a category, free text, images, or something to leave out."""
 
 from __future__ import annotations
 
@@ -17,11 +17,12 @@ from domainbridge.encode.categories import Tally
 from domainbridge.encode.free_text import are_sentences, share_words
 from domainbridge.encode.names import find_columns, match_names
 from domainbridge.encode.notation import Notation, is_written, refuse_words
+from domainbridge.encode.pretrained.image_cells import count_found, holds_objects, image_sample
 from domainbridge.errors import InputError
 from domainbridge.wording import listed, quoted
 
 #: What the user may declare a column to be.
-KINDS = NUMBER, CATEGORY, TEXT, IGNORE = "number", "category", "text", "ignore"
+KINDS = NUMBER, CATEGORY, TEXT, IMAGE, IGNORE = "number", "category", "text", "image", "ignore"
 IGNORED = "declared as one to ignore"
 
 _SAMPLE, _HEAD_ROWS = 200, 64
@@ -44,12 +45,13 @@ class ColumnKinds:
     #: The count of each value that is kept, the commonest first.
     categories: dict[str, dict[str, int]] = field(default_factory=dict)
     texts: list[str] = field(default_factory=list)
+    images: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     notation: Notation = field(default_factory=Notation)
 
     @property
     def used(self) -> list[str]:
-        return [*self.numbers, *self.categories, *self.texts]
+        return [*self.numbers, *self.categories, *self.texts, *self.images]
 
 
 @dataclass(frozen=True)
@@ -72,10 +74,13 @@ def sort_columns(
     targets: list[pd.DataFrame],
     declared: Mapping[Any, Any] | None = None,
     notation: Notation | None = None,
+    *,
+    encoded: bool = False,
 ) -> ColumnKinds:
     """Decide the kind of each of the first source's columns, and check that every table has those used.
 
     `declared` gives some columns one of `KINDS`, and `notation` is what is known of the first source's.
+    Text that will be `encoded` needs no word in common with the target.
     """
     sources, targets = _titled(sources, "The source"), _titled(targets, "The target")
     frames, title = [*sources, *targets], cells.table_name(sources[0])
@@ -93,7 +98,7 @@ def sort_columns(
     for name in names:
         if name in plain:
             kinds.numbers.append(name)
-        elif reason := _sort_one(kinds, columns[name], given.get(name)):
+        elif reason := _sort_one(kinds, columns[name], given.get(name), encoded):
             kinds.left_out[name] = reason
     for frame in frames:
         remedy = "Add it, or leave it out of every table (--ignore)."
@@ -135,9 +140,8 @@ def _gathered(name: str, frames: list[pd.DataFrame], places: list[dict[str, int]
         raise InputError(
             f"Complex data not supported: column {quoted(name)}. Split it into two real columns."
         )
-    return _Column(
-        name, sources, targets, [cell for each in sources if is_written(each) for cell in _filled(each)]
-    )
+    written = [each for each in sources if is_written(each) and not holds_objects(each)]
+    return _Column(name, sources, targets, [cell for each in written for cell in _filled(each)])
 
 
 def _filled(column: pd.Series) -> list[str]:
@@ -187,7 +191,7 @@ def _notation(columns: list[_Column], declared: Mapping[str, Any], known: Notati
     return other if other.decimal else first
 
 
-def _sort_one(kinds: ColumnKinds, column: _Column, declared: Any) -> str:
+def _sort_one(kinds: ColumnKinds, column: _Column, declared: Any, encoded: bool) -> str:
     """Enter a column under its kind, or return why it is left out."""
     if declared == IGNORE:
         return IGNORED
@@ -196,6 +200,12 @@ def _sort_one(kinds: ColumnKinds, column: _Column, declared: Any) -> str:
         return ""
     if declared == CATEGORY:
         return _sort_words(kinds, column, may_be_text=False)
+    pictures = image_sample(column.sources[0])
+    if declared == IMAGE or count_found(pictures):
+        kinds.images.append(column.name)
+        return ""
+    if 2 * len(set(pictures)) > len(pictures):
+        return f"names of image files that are not found, such as {quoted(pictures[0])}"
     if column.dtype.kind == "M" or sum(map(is_date, column.sample)) > 0.8 * len(column.sample):
         return DATE
     if (column.name in kinds.notation.units or _may_be_numbers(column)) and (
@@ -204,7 +214,7 @@ def _sort_one(kinds: ColumnKinds, column: _Column, declared: Any) -> str:
         if not (reason := reason_to_drop(*numbers)):
             kinds.numbers.append(column.name)
         return reason
-    return _sort_words(kinds, column, may_be_text=True)
+    return _sort_words(kinds, column, may_be_text=True, encoded=encoded)
 
 
 def _as_numbers(column: _Column, notation: Notation) -> tuple[list[np.ndarray], list[np.ndarray]] | None:
@@ -239,7 +249,7 @@ def _are_codes(column: _Column, words: list[str], numbers: np.ndarray) -> bool:
     return len(np.unique(numbers)) <= 0.8 * len(numbers)
 
 
-def _sort_words(kinds: ColumnKinds, column: _Column, *, may_be_text: bool) -> str:
+def _sort_words(kinds: ColumnKinds, column: _Column, *, may_be_text: bool, encoded: bool = False) -> str:
     """Values that repeat are a category. Cells that do not, but whose words do, are text."""
     is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
     if may_be_text and not is_categorical and are_sentences(column.sample):
@@ -254,7 +264,11 @@ def _sort_words(kinds: ColumnKinds, column: _Column, *, may_be_text: bool) -> st
     is_shared = target.filled < 5 or not source.counts.keys().isdisjoint(target.counts)
     if may_be_text and not is_categorical and len(set(column.sample)) > _FEW_VALUES:
         _refuse_mixed_units(column, repeats)
-    if may_be_text and not (repeats and is_shared) and share_words(source.counts, target.counts):
+    if (
+        may_be_text
+        and not (repeats and is_shared)
+        and share_words(source.counts, () if encoded else target.counts)
+    ):
         kinds.texts.append(column.name)
     elif not kept and source.filled < min(5, sum(map(len, column.sources))):
         return "nearly empty in the source"

@@ -90,7 +90,7 @@ class TextPlan:
         found, ends = array("i"), [0]
         for cells in zip(*columns, strict=True):
             for cell, places in zip(cells, self._places, strict=True):
-                found.extend([places[word] for word in _WORD.findall(_folded(cell)) if word in places])
+                found.extend([places[word] for word in words_of(cell) if word in places])
             ends.append(len(found))
         parts = np.ones(len(found), np.float32), np.array(found, np.int32), np.array(ends, np.int32)
         counts = sparse.csr_array(parts, shape=(len(ends) - 1, sum(map(len, self._places))))
@@ -98,7 +98,9 @@ class TextPlan:
         return counts if self.topics is None else _weighted(counts, self.word_weights) @ self.topics
 
 
-def plan_text(columns: dict[str, list[pd.Series]], source_rows: int, *, as_topics: bool) -> TextPlan | None:
+def plan_text(
+    columns: dict[str, list[pd.Series]], source_rows: int, *, as_topics: bool, fewest_topics: int = 0
+) -> TextPlan | None:
     """Learn the words that recur in each column, over all tables. Return None if none does."""
     from sklearn.feature_extraction.text import CountVectorizer
 
@@ -117,11 +119,12 @@ def plan_text(columns: dict[str, list[pd.Series]], source_rows: int, *, as_topic
     if not as_topics:
         return TextPlan(vocabularies)
     return TextPlan(
-        vocabularies, *_learn_topics(sparse.csr_array(sparse.hstack(blocks, format="csr")), source_rows)
+        vocabularies,
+        *_learn_topics(sparse.csr_array(sparse.hstack(blocks, format="csr")), source_rows, fewest_topics),
     )
 
 
-def _learn_topics(counts: Any, source_rows: int) -> tuple[np.ndarray, np.ndarray]:
+def _learn_topics(counts: Any, source_rows: int, fewest: int) -> tuple[np.ndarray, np.ndarray]:
     from sklearn.utils.extmath import randomized_svd
 
     rows, words = counts.shape
@@ -135,7 +138,7 @@ def _learn_topics(counts: Any, source_rows: int) -> tuple[np.ndarray, np.ndarray
     weights = weights.astype(np.float32)
     sample = _weighted(counts[:: -(-rows // _ROWS_FOR_TOPICS)], weights)
     # Each topic is standardised like any other column, so many faint ones would drown the numbers.
-    count = min(words, MAX_TOPICS, max(_FEWEST_TOPICS, rows // _ROWS_A_TOPIC))
+    count = min(words, MAX_TOPICS, max(_FEWEST_TOPICS, fewest, rows // _ROWS_A_TOPIC))
     return weights, np.ascontiguousarray(randomized_svd(sample, count, n_iter=4, random_state=0)[2].T)
 
 
@@ -145,6 +148,10 @@ def _weighted(counts: Any, weights: Any) -> Any:
     rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
     lengths = np.sqrt(np.bincount(rows, entries**2)).astype(entries.dtype)
     return with_entries(counts, entries / lengths[rows])
+
+
+def words_of(cell: str) -> list[str]:
+    return _WORD.findall(_folded(cell))
 
 
 def _folded(cell: str) -> str:

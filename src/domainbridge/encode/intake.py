@@ -65,7 +65,8 @@ class Intake:
     def of(cls, task: Task, domains: Sequence[Domain], targets: Sequence[Domain] = ()) -> Intake:
         """How to read tables like those of `domains`. The `targets` must have the same columns."""
         own, others = ([each.rows for each in side] for side in (domains, targets))
-        return cls.of_tables(own, others, task.kinds[domains[0].id < 0], task.layout)
+        unseen = [each.rows for each in task.targets if not targets and task.encoders and is_frame(each.rows)]
+        return cls.of_tables(own, others, task.kinds[domains[0].id < 0], task.layout, task.encoders, unseen)
 
     @classmethod
     def of_tables(
@@ -74,17 +75,24 @@ class Intake:
         targets: Sequence[Any],
         kinds: ColumnKinds | Mapping[Any, Any] | None = None,
         layout: Any = None,
+        encoders: Sequence[str] = (),
+        unseen: Sequence[Any] = (),
     ) -> Intake:
         """`kinds` are those that a job has found, or those that the user declares of some columns."""
         first = sources[0]
         if not is_frame(first):
-            if kinds:
-                raise InputError("column_kinds needs a table with column names, such as a DataFrame")
+            if kinds or encoders:
+                given = "column_kinds" if kinds else "an encoder"
+                raise InputError(f"{given} needs a table with column names, such as a DataFrame")
             return cls(first.shape[1], layout=layout)
         named = cls(len(names := column_names(first)), tuple(map(str, names)))
-        frames = [[named._planning_frame(table) for table in side] for side in (sources, targets)]
-        found = kinds if isinstance(kinds, ColumnKinds) else sort_columns(frames[0], frames[1], kinds)
-        plan = plan_columns(frames[0], frames[1], found)
+        frames = [[named._planning_frame(table) for table in side] for side in (sources, targets, unseen)]
+        found = (
+            kinds
+            if isinstance(kinds, ColumnKinds)
+            else sort_columns(frames[0], frames[1], kinds, encoded=bool(encoders))
+        )
+        plan = plan_columns(frames[0], frames[1], found, encoders, frames[2])
         if found is not kinds:  # A job says it in its summary.
             _warn_of_left_out(plan.left_out)
         return cls(named.width, named.names, plan, layout)
@@ -156,7 +164,7 @@ def _warn_of_left_out(left_out: Mapping[str, str]) -> None:
         more = f" and {len(reasons) - 5:,} more" if len(reasons) > 5 else ""
         warnings.warn(
             f"Left out: {', '.join(reasons[:5])}{more}. To decide for yourself, set column_kinds={{name: kind}} "
-            "with the kind 'number', 'category', 'text' or 'ignore'.",
+            "with the kind 'number', 'category', 'text', 'image' or 'ignore'.",
             LeftOutWarning,
             stacklevel=2,
         )

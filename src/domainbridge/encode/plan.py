@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import field
 from functools import cached_property
 from typing import Any
@@ -16,16 +17,20 @@ from domainbridge.encode.column_kinds import ColumnKinds, sort_columns
 from domainbridge.encode.free_text import TextPlan, plan_text
 from domainbridge.encode.names import find_columns, value_key
 from domainbridge.encode.notation import Notation
+from domainbridge.encode.pretrained.checkpoint import IMAGES, TEXTS
+from domainbridge.encode.pretrained.columns import EncodedColumn, Encoders, plan_encoded
 from domainbridge.errors import InputError
 from domainbridge.numerics.saveable import saveable
 
 #: Up to so many rows are read cell by cell: pandas and Arrow take longer to hand over each column.
 _FEW_ROWS = 16
+#: Words add what an encoder smooths over, such as "up" and "down", but need enough topics to weigh against it.
+_TOPICS_BESIDE_ENCODER, _ROWS_A_TOPIC = 64, 10
 
 
-@saveable("column_plan", "numbers", "categories", "text", "left_out", "notation", "indicators")
+@saveable("column_plan", "numbers", "categories", "text", "left_out", "notation", "indicators", "encoded")
 class ColumnPlan:
-    """Turns a table into a matrix: numbers, then each category as a code from 0, then the text.
+    """Turns a table into a matrix: numbers, then each category as a code from 0, then words, then encoders' features.
 
     Attributes
     ----------
@@ -35,6 +40,7 @@ class ColumnPlan:
     left_out : the reason for each column that is not used.
     notation : the decimal marks and units that the fit read.
     indicators : how many of each category's first values get a column each, for methods that take no codes.
+    encoded : the columns of text and of images that go through a pretrained model.
     """
 
     numbers: tuple[str, ...]
@@ -43,15 +49,18 @@ class ColumnPlan:
     left_out: dict[str, str]
     notation: Notation = field(default_factory=Notation)
     indicators: tuple[int, ...] = ()
+    encoded: tuple[EncodedColumn, ...] = ()
 
     @property
     def columns_used(self) -> tuple[str, ...]:
-        return (*self.numbers, *self.categories, *(self.text.vocabularies if self.text else ()))
+        items = (*(self.text.vocabularies if self.text else ()), *(each.name for each in self.encoded))
+        return (*self.numbers, *self.categories, *dict.fromkeys(items))
 
     @property
     def feature_columns(self) -> tuple[str, ...]:
         """For each column of the matrix, the table's column that it came from. This names no cell."""
-        return (*self.numbers, *self.categories, *(self.text.feature_columns if self.text else ()))
+        encoded = (name for each in self.encoded for name in [each.name] * each.width)
+        return (*self.numbers, *self.categories, *(self.text.feature_columns if self.text else ()), *encoded)
 
     @property
     def holds(self) -> tuple[str, ...]:
@@ -67,8 +76,9 @@ class ColumnPlan:
         """Return the table as a float array, or as CSR if it is only text or only sparse columns."""
         used = self.columns_used
         places = dict(zip(used, find_columns(used, frame.columns.tolist(), table_name(frame)), strict=True))
-        is_few = len(frame) <= _FEW_ROWS and len(used) > len(self.numbers)
+        is_few = len(frame) <= _FEW_ROWS and len(used) > len(self.numbers) and not self.encoded
         blocks = (is_few and self._by_cell(frame, places)) or self._by_column(frame, places)
+        blocks += [each(frame.iloc[:, places[each.name]], alone=len(used) == 1) for each in self.encoded]
         if len(blocks) == 1:
             return blocks[0]
         return np.hstack([block.toarray() if sparse.issparse(block) else block for block in blocks])
@@ -113,28 +123,44 @@ class ColumnPlan:
 
 
 def plan_columns(
-    sources: list[pd.DataFrame], targets: list[pd.DataFrame], kinds: ColumnKinds | None = None
+    sources: list[pd.DataFrame],
+    targets: list[pd.DataFrame],
+    kinds: ColumnKinds | None = None,
+    encoders: Encoders = None,
+    unseen: Sequence[pd.DataFrame] = (),
 ) -> ColumnPlan:
-    """Decide what each of the source's columns is, unless `kinds` says, and learn the vocabulary."""
+    """Decide what each of the source's columns is, unless `kinds` says, and learn the vocabulary.
+
+    Nothing is learned from the `unseen` tables, but an encoder must know their language too.
+    """
     kinds, frames = kinds or sort_columns(sources, targets), [*sources, *targets]
-    places = [find_columns(kinds.texts, frame.columns, table_name(frame)) for frame in frames]
-    texts = {
-        name: [frame.iloc[:, found[at]] for frame, found in zip(frames, places, strict=True)]
-        for at, name in enumerate(kinds.texts)
-    }
-    as_topics = len(kinds.used) > len(texts)
-    text = plan_text(texts, sum(map(len, sources)), as_topics=as_topics) if texts else None
-    unused = {
-        name: "text in which no word recurs" for name in texts if not text or name not in text.vocabularies
-    }
+    texts, images = _columns_named(kinds.texts, frames), _columns_named(kinds.images, frames)
+    is_mixed = bool(kinds.numbers or kinds.categories)
+    encoded = plan_encoded({TEXTS: texts, IMAGES: images}, encoders, unseen, beside_others=is_mixed)
+    text, rows = None, sum(map(len, frames))
+    if texts:
+        fewest = 0 if is_mixed else min(_TOPICS_BESIDE_ENCODER, rows // _ROWS_A_TOPIC)
+        as_topics = is_mixed or bool(encoded)
+        text = plan_text(texts, sum(map(len, sources)), as_topics=as_topics, fewest_topics=fewest)
+    used = {*(text.vocabularies if text else ()), *(each.name for each in encoded)}
+    unused = {name: "text in which no word recurs" for name in texts if name not in used}
     plan = ColumnPlan(
         tuple(kinds.numbers),
         {name: tuple(counts) for name, counts in kinds.categories.items()},
         text,
         kinds.left_out | unused,
         kinds.notation,
-        tuple(indicator_counts(kinds.categories, sum(map(len, frames))).values()),
+        tuple(indicator_counts(kinds.categories, rows).values()),
+        encoded,
     )
     if not plan.columns_used:
         raise InputError(f"{table_name(sources[0], 'The source')} has only text in which no word recurs.")
     return plan
+
+
+def _columns_named(names: list[str], frames: list[pd.DataFrame]) -> dict[str, list[pd.Series]]:
+    places = [find_columns(names, frame.columns, table_name(frame)) for frame in frames]
+    return {
+        name: [frame.iloc[:, found[at]] for frame, found in zip(frames, places, strict=True)]
+        for at, name in enumerate(names)
+    }

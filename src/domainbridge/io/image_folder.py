@@ -1,4 +1,4 @@
-"""A folder of images as a table: each file's name, its full path, and the class folder that it is in."""
+"""A folder of images as a table: each file's path within it, and the class folder that it is in."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from domainbridge.errors import InputError
 from domainbridge.io.table import Request, Table
 from domainbridge.wording import listed
 
-FILE, IMAGE, LABEL = "file", "image", "label"
+FILE = "file"
 
 # What operating systems and file servers leave among people's files.
 _CLUTTER = re.compile(r"\..*|__MACOSX|@eaDir|Thumbs\.db|desktop\.ini", re.IGNORECASE)
@@ -23,9 +23,11 @@ _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 
 
 def holds_images(folder: Path) -> bool:
-    """Whether a folder is one of images, and not of Parquet files, whose own may hold a picture or two."""
-    suffixes = {Path(parts[-1]).suffix.lower() for parts in _walk(folder)}
-    return not suffixes.isdisjoint(SUFFIXES) and suffixes.isdisjoint((".parquet", ".pq"))
+    """Say whether a folder is one of images, and not of Parquet files."""
+    names = [parts[-1].lower() for parts in _walk(folder)]
+    return sum(name.endswith(SUFFIXES) for name in names) > sum(
+        name.endswith((".parquet", ".pq")) for name in names
+    )
 
 
 def read_image_folder(request: Request) -> Iterator[Table]:
@@ -33,16 +35,11 @@ def read_image_folder(request: Request) -> Iterator[Table]:
     images = [parts for parts in found if parts[-1].lower().endswith(SUFFIXES)]
     if not images:
         raise InputError(f"{request.name} holds no images.")
-    frame = pd.DataFrame(
-        {
-            FILE: [os.fsencode("/".join(parts)).decode(errors="replace") for parts in images],
-            # Paths, which keep a name that is not UTF-8 as it is.
-            IMAGE: pd.Series([request.path.absolute().joinpath(*parts) for parts in images], dtype=object),
-        }
-    )
+    # As objects, paths keep a name that is not UTF-8.
+    frame, label = pd.DataFrame({FILE: [Path(*parts) for parts in images]}), request.label or "label"
     if any(classes := _class_folders([parts[:-1] for parts in images])):
-        frame[LABEL] = classes
-    table = Table(request.name, frame, label_column=LABEL)
+        frame[label] = classes
+    table = Table(request.name, frame, label_column=label, is_image_folder=True)
     if stray := ["/".join(parts) for parts in found if not parts[-1].lower().endswith(SUFFIXES)]:
         table.notes.append(f"{request.name}: passed over files that are not images: {listed(stray, 3)}.")
     yield table

@@ -15,6 +15,7 @@ import pyarrow as pa
 from domainbridge.encode.names import nearest_hint
 from domainbridge.errors import InputError
 from domainbridge.io.arrow_columns import to_frame
+from domainbridge.io.image_folder import holds_images
 from domainbridge.io.table import Request, Table, unpacked_bytes
 from domainbridge.io.text import COMPRESSED
 from domainbridge.io.trimming import empty_rows
@@ -32,6 +33,7 @@ FORMATS = {
     "svmlight": ("svmlight", "read_svmlight", (".svm", ".svmlight", ".libsvm", ".dat", ".tf")),
     "mat": ("matrices", "read_mat", (".mat",)),
     "npz": ("matrices", "read_numpy", (".npz", ".npy")),
+    "images": ("image_folder", "read_image_folder", ()),
 }
 _STREAMED = ("csv", "tsv", "parquet", "arff", "svmlight")
 _BY_SUFFIX = {suffix: name for name, (_, _, suffixes) in FORMATS.items() for suffix in suffixes}
@@ -112,7 +114,7 @@ def format_of(request: Request) -> str:
             f"{path} does not exist. {nearest_hint(path.name, nearby[:2000], 'Check the path.')}"
         )
     if path.is_dir():
-        return "parquet"
+        return "images" if holds_images(path) else "parquet"
     if not path.is_file():
         raise InputError(f"{path} is a pipe or a device. Save its content to a file first.")
     if request.format is not None:
@@ -141,7 +143,9 @@ def _parse(request: Request, whole: bool) -> Iterator[Table]:
     with reading_errors(request, name):
         if whole or name not in _STREAMED:
             require_memory(_bytes_needed(request, name), f"Reading {request.name}")
-        yield from reader(request)
+        for run in reader(request):
+            run.folder = request.path if run.is_image_folder else request.path.parent
+            yield run
 
 
 def _bytes_needed(request: Request, name: str) -> int:

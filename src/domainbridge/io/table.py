@@ -70,6 +70,8 @@ class Table:
     indexed : whether columns are svmlight indices, whose first number and count a file does not state.
     decimal : the decimal mark that the reader saw, or that the separator implies.
     notes : what the user should know about how the file was read.
+    folder : where the paths in its cells start from.
+    image_names : each row's image as the user names it, once a job has found a column of images.
     """
 
     name: str
@@ -80,6 +82,9 @@ class Table:
     indexed: bool = False
     decimal: str = ""
     notes: list[str] = field(default_factory=list)
+    folder: Path = Path()
+    is_image_folder: bool = False
+    image_names: Any = None
 
     @property
     def is_frame(self) -> bool:

@@ -15,9 +15,11 @@ from domainbridge.assess.judge import Judge, judge_for
 from domainbridge.assess.predictor import Predictor
 from domainbridge.encode.cells import as_text
 from domainbridge.encode.names import nearest_hint, value_key
+from domainbridge.encode.pretrained.context import encoding
 from domainbridge.errors import InputError
 from domainbridge.io.csv_writer import write_csv
 from domainbridge.jobs.device import device_mover, on_device
+from domainbridge.jobs.encoded_inputs import encoder_notes
 from domainbridge.jobs.inputs import File, Inputs, check_files, read_inputs
 from domainbridge.jobs.options import TableOptions
 from domainbridge.jobs.predictions_file import class_counts, prediction_table
@@ -85,7 +87,10 @@ def adapt_files(
     check_files(sources, target, options, output, report, save)
     model = _unfitted(method, dict(parameters or {}), class_shares)
     progress("Reading")
-    with _placed(sources, target, options or TableOptions(), device, scheduler, model) as inputs:
+    with (
+        encoding(device=device),
+        _placed(sources, target, options or TableOptions(), device, scheduler, model) as inputs,
+    ):
         if class_shares:
             model.set_params(class_shares=_shares_by_class(class_shares, inputs))
         choices = {"probabilities": probabilities, "positive": positive, "threshold": threshold, "cost": cost}
@@ -142,7 +147,7 @@ def _fit_and_judge(
 def _summarise(
     inputs: Inputs, lines: pd.DataFrame, diagnosis: Diagnosis, method: str, output: File
 ) -> AdaptSummary:
-    notes, trained = list(inputs.notes), diagnosis.n_labelled
+    notes, trained = [*inputs.notes, *encoder_notes(inputs.task)], diagnosis.n_labelled
     if use := _LABEL_USES.get(inputs.target_label_use):
         notes.append(use)
     if trained:

@@ -9,21 +9,16 @@ import numpy as np
 
 from domainbridge.data.task import Task
 from domainbridge.encode.statistics import is_wide_and_empty
-from domainbridge.errors import InputError, import_extra
+from domainbridge.errors import InputError
 from domainbridge.numerics.arrays import to_numpy
-from domainbridge.wording import quoted
+from domainbridge.numerics.devices import require_device
 
 
 def device_mover(device: str) -> Callable[[np.ndarray], Any]:
     """Return a function that copies an array to a PyTorch device, after checking that the device works."""
-    torch = import_extra("torch", "torch", "--device needs PyTorch")
-    try:
-        torch.ones(1, device=device).cpu()
-    except Exception as error:  # PyTorch raises a different type for each missing backend.
-        reason = str(error).partition("\n")[0][:160].rstrip(".")
-        raise InputError(
-            f"Cannot use the device {quoted(device)}: {reason}. Leave out --device to use the CPU."
-        ) from error
+    require_device(device)
+    import torch
+
     return lambda rows: torch.asarray(np.require(rows, np.float32, ["C", "W"]), device=device)
 
 

@@ -107,6 +107,10 @@ def _keep_class_folders(target: Table, source: Table, label: str | None) -> None
         target.notes.append(f"{target.name}: its folders ({listed(folders, 3)}) are not taken for classes.")
 
 
+def image_columns(plan: ColumnPlan | None) -> dict[str, Checkpoint]:
+    return {each.name: each.checkpoint for each in (plan.encoded if plan else ()) if each.kind == IMAGES}
+
+
 def screen_images(
     frame: pd.DataFrame, names: Sequence[str], checkpoint: Checkpoint, notes: list[str]
 ) -> np.ndarray:
@@ -124,8 +128,6 @@ def screen_images(
         ]
         if not lines:
             continue
-        if len(faults[name]) == len(frame) > _MOST_NAMED:
-            raise InputError(f"{table}: none of its images can be read. The first: {lines[0]}.")
         fate = "Their rows are left out" if alone else "Their rows go by the other columns"
         more = [f"... and {len(lines) - _MOST_NAMED:,} more"] * (len(lines) > _MOST_NAMED)
         notes.append(f"{table}: {len(lines):,} of {len(frame):,} images cannot be read. {fate}:")
@@ -135,7 +137,8 @@ def screen_images(
 
 
 def no_image_read(table: str, notes: Sequence[str]) -> InputError:
-    return InputError(f"{table}: none of its images can be read. The last: {notes[-1].strip()}.")
+    example = next(note for note in reversed(notes) if not note.startswith("  ..."))
+    return InputError(f"{table}: none of its images can be read. For one, {example.strip()}.")
 
 
 def relocate_encoders(model: Any, places: Sequence[str]) -> None:
@@ -162,7 +165,9 @@ def encoder_notes(task: Task) -> list[str]:
     plan = task.intakes[-1].plan
     if not plan:
         return []
-    notes = [f"The {each.kind} in {quoted(each.name)} are encoded by {each.checkpoint}." for each in plan.encoded]
+    notes = [
+        f"The {each.kind} in {quoted(each.name)} are encoded by {each.checkpoint}." for each in plan.encoded
+    ]
     if task.encoders and not plan.encoded:
         notes.append("--encoder has no effect, as no column is read as text. Name one with --text.")
     source, target = task.sources[0].table, task.each[-1].table
@@ -171,7 +176,9 @@ def encoder_notes(task: Task) -> list[str]:
     encoded = {each.name for each in plan.encoded}
     for name in plan.text.vocabularies if plan.text else ():
         if name not in encoded and name in source and (why := _why_words_fail(source[name], target[name])):
-            notes.append(f"A pretrained encoder is likely to help with {quoted(name)}: {why}. Try --encoder auto.")
+            notes.append(
+                f"A pretrained encoder is likely to help with {quoted(name)}: {why}. Try --encoder auto."
+            )
     return notes + language_notes(plan, target)
 
 

@@ -9,19 +9,21 @@ import numpy as np
 import pandas as pd
 
 from domainbridge.encode.categories import Tally
-from domainbridge.encode.column_kinds import CATEGORY, NUMBER, TEXT, ColumnKinds, sort_columns
+from domainbridge.encode.column_kinds import CATEGORY, IMAGE, NUMBER, TEXT, ColumnKinds, sort_columns
 from domainbridge.encode.names import find_columns, match_names, name_key
+from domainbridge.encode.pretrained.columns import image_model
 from domainbridge.errors import InputError
 from domainbridge.io.table import Table, numbered_names
 from domainbridge.io.trimming import empty_rows
 from domainbridge.jobs import column_matching
+from domainbridge.jobs.encoded_inputs import no_image_read, screen_images
 from domainbridge.jobs.identifiers import identify_rows
 from domainbridge.jobs.number_cells import expected_notation, with_numbers_read
 from domainbridge.jobs.options import TableOptions
 from domainbridge.wording import listed, quoted
 
 #: The options that give a column's kind, which are named as the kinds are.
-_DECLARED = (CATEGORY, NUMBER, TEXT)
+_DECLARED = (CATEGORY, NUMBER, TEXT, IMAGE)
 
 
 @dataclass
@@ -127,7 +129,9 @@ def _of_frames(tables: list[Table], options: TableOptions) -> Features:
         table.rows = table.rows.drop(columns=[label, *aside], errors="ignore")
     frames = [table.rows for table in tables]
     declared = {name: role for name, role in roles.items() if name in first.rows.columns}
-    kinds = sort_columns(frames[:-1], frames[-1:], declared, expected_notation(first, options))
+    kinds = sort_columns(
+        frames[:-1], frames[-1:], declared, expected_notation(first, options), encoded=bool(options.encoder)
+    )
     left_out = {
         name: why
         for name, why in (kinds.left_out | extra | aside).items()
@@ -143,19 +147,41 @@ def _of_frames(tables: list[Table], options: TableOptions) -> Features:
     )
     # More files will come from where the target did.
     kinds = replace(kinds, left_out={}, notation=notations[-1])
-    return Features(
+    features = Features(
         rows=list(rows),
         source_labels=labels[:-1],
         target_labels=labels[-1],
         layout={"columns": names, "label": label},
         label=label,
-        label_declared=roles.get(label) == CATEGORY,
+        label_declared=roles.get(label) == CATEGORY or first.is_image_folder,
         ids=identified,
         left_out=left_out,
         notes=_gaps_in_target(rows[-1], kinds, target.name),
         id_columns=ids,
         kinds=(kinds, kinds),
         empty_rows=empty,
+    )
+    return _with_readable_images(features, kinds.images, options) if kinds.images else features
+
+
+def _with_readable_images(features: Features, names: list[str], options: TableOptions) -> Features:
+    """Leave out the rows that have nothing to go by but images that cannot be read."""
+    checkpoint, notes, kept = image_model(options.encoder), list(features.notes), []
+    for frame in features.rows:
+        kept.append(screen_images(frame, names, checkpoint, notes))
+        if not kept[-1].any():
+            raise no_image_read(frame.attrs["file"], notes)
+    labels = [*features.source_labels, features.target_labels]
+    *sources, target = (each if each is None else each[rows] for each, rows in zip(labels, kept, strict=True))
+    is_empty = np.isin(np.arange(len(kept[-1])), features.empty_rows)
+    return replace(
+        features,
+        rows=[frame[rows] for frame, rows in zip(features.rows, kept, strict=True)],
+        source_labels=sources,
+        target_labels=target,
+        ids=None if features.ids is None else features.ids[kept[-1]].reset_index(drop=True),
+        notes=list(dict.fromkeys(notes)),
+        empty_rows=np.flatnonzero(is_empty[kept[-1]]),
     )
 
 

@@ -10,12 +10,13 @@ import pandas as pd
 
 from domainbridge.encode.names import find_columns
 from domainbridge.errors import InputError
+from domainbridge.io.image_folder import FILE
 from domainbridge.io.table import Table
 from domainbridge.wording import quoted
 
 
 def identify_rows(table: Table, ids: Sequence[str], first_row: int = 1) -> pd.DataFrame:
-    """Return the first columns of an output file: `row`, then each id column as it was written."""
+    """Return the first columns of an output file: `row`, each id column as written, and an image's `file`."""
     count = table.rows.shape[0]
     columns: dict[str, Any] = {"row": np.arange(first_row, first_row + count)}
     if ids and not table.is_frame:
@@ -28,6 +29,8 @@ def identify_rows(table: Table, ids: Sequence[str], first_row: int = 1) -> pd.Da
             whole = [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in column]
             column = pd.Series(whole, dtype=object)
         columns[_heading(name)] = column.array
+    if table.image_names is not None:
+        columns.setdefault(FILE, table.image_names.loc[table.rows.index].array)
     return pd.DataFrame(columns)
 
 

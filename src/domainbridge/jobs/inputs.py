@@ -20,6 +20,7 @@ from domainbridge.io.reading import read_table
 from domainbridge.io.table import Request, Table, split_pick
 from domainbridge.jobs.column_matching import request_for
 from domainbridge.jobs.domain_column import split_domains
+from domainbridge.jobs.encoded_inputs import find_images
 from domainbridge.jobs.features import Features, separate_each_side, separate_features
 from domainbridge.jobs.identifiers import identify_rows
 from domainbridge.jobs.label_cells import Spellings, find_classes, sort_target_labels
@@ -97,6 +98,7 @@ def read_tables(files: Sequence[File], options: TableOptions) -> list[Table]:
     known = {"label": options.label, "columns": columns, "width": first.rows.shape[1]}
     written = first.rows.columns if first.decimal == "," else written_columns(first)
     tables = [first, *(read_table(request_for(file, options, written, **known)) for file in files[1:])]
+    find_images(tables, options)
     return [*tables[:-1], *split_domains(tables[-1], options)] if options.domain else tables
 
 
@@ -139,7 +141,7 @@ def gather_inputs(tables: list[Table], features: Features, options: TableOptions
         key = None
     task = pose_task(given | {TARGET: (as_table(features.rows[-1], "X_target"), shown)}).with_key(key)
     return Inputs(
-        task=replace(task, kinds=features.kinds, layout=features.layout),
+        task=replace(task, kinds=features.kinds, layout=features.layout, encoders=options.encoder),
         source_names=[table.name for table in tables[:-1]],
         target_name=tables[-1].name,
         picked=picked,

@@ -25,6 +25,9 @@ class FileOptions:
         The separator of text files (one character, tab or space), if it is detected wrongly.
     decimal
         The decimal mark, where numbers such as 1,234 leave it open.
+    encoder
+        The pretrained model for free text: auto, a name on the Hugging Face hub, or a folder. A model of images
+        replaces their default. May be repeated. With a saved model, where its encoder is now.
     """
 
     id: tuple[str, ...] = ()
@@ -32,6 +35,11 @@ class FileOptions:
     encoding: str | None = None
     separator: str | None = None
     decimal: Literal["point", "comma"] | None = None
+    encoder: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if isinstance(self.encoder, str | Path):
+            object.__setattr__(self, "encoder", (str(self.encoder),))
 
     @property
     def decimal_mark(self) -> str:
@@ -59,6 +67,8 @@ class TableOptions(FileOptions):
         A column to read as numbers, whatever it looks like. May be repeated.
     text
         A column to read as free text, whatever it looks like. May be repeated.
+    image
+        A column to read as paths of images, whatever it looks like. May be repeated.
     domain
         With one file for both domains, the column that tells them apart, such as a country or a month.
     target
@@ -72,6 +82,7 @@ class TableOptions(FileOptions):
     category: tuple[str, ...] = ()
     number: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
+    image: tuple[str, ...] = ()
     domain: str | None = None
     target: tuple[str, ...] = ()
 

@@ -17,6 +17,14 @@ from domainbridge.io.csv_writer import check_csv_name, write_csv
 from domainbridge.io.reading import read_runs
 from domainbridge.io.table import Table, numbered_names, split_pick
 from domainbridge.jobs import column_matching
+from domainbridge.jobs.encoded_inputs import (
+    image_columns,
+    language_notes,
+    locate_images,
+    no_image_read,
+    relocate_encoders,
+    screen_images,
+)
 from domainbridge.jobs.features import refuse_infinities
 from domainbridge.jobs.identifiers import identify_rows
 from domainbridge.jobs.inputs import File
@@ -81,6 +89,7 @@ class _Reader:
     """Brings each run of a file to the columns that a model was fitted on."""
 
     def __init__(self, model: Any, options: FileOptions) -> None:
+        relocate_encoders(model, options.encoder)
         self.options, self.plan, self.width = options, model.columns_, model.n_features_in_
         self.layout = model.intakes_[-1].layout or {}
         self.label = self.layout.get("label")
@@ -93,17 +102,28 @@ class _Reader:
         request = column_matching.request_for(
             file, self.options, self._as_written(), columns=tuple(self.names), width=self.width
         )
-        first_row = 1
+        first_row, images, any_left = 1, image_columns(self.plan), False
         for run in read_runs(request):
             if self.plan:
                 self._name_columns(run)
+            locate_images(run, list(images))
             ids = self.options.id
             if run.is_frame:
                 ids = tuple(column_matching.resolve_columns(ids, list(run.rows.columns), run.name))
             identified = identify_rows(run, ids, first_row)
-            yield identified, self._frame(run) if self.plan else self._matrix(run, ids, first_row)
+            rows = self._frame(run) if self.plan else self._matrix(run, ids, first_row)
+            if self.plan and first_row == 1:
+                run.notes += language_notes(self.plan, rows)
             first_row += len(identified)
+            if images:
+                kept = screen_images(rows, list(images), next(iter(images.values())), run.notes)
+                identified, rows = identified[kept].reset_index(drop=True), rows[kept]
             self.notes |= dict.fromkeys(run.notes)
+            if len(identified):
+                any_left = True
+                yield identified, rows
+        if not any_left:
+            raise no_image_read(str(file), list(self.notes))
 
     def _as_written(self) -> tuple[str, ...]:
         """The columns that a reader must not take for plain numbers, whatever this file holds in them."""

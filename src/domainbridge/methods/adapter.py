@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
@@ -20,6 +20,7 @@ from domainbridge.digest.record import Digest
 from domainbridge.encode.intake import Intake, read_task
 from domainbridge.encode.plan import ColumnPlan
 from domainbridge.encode.preprocessing import Needs, fit_preparation
+from domainbridge.encode.pretrained.columns import listed_encoders
 from domainbridge.encode.scaled_source import warn_of_unscaled_target
 from domainbridge.errors import InputError
 from domainbridge.methods.parameters import SHARED_RULES
@@ -62,8 +63,11 @@ class Adapter(BaseEstimator):
     target_labels : "auto", "train" or "ignore"
         "auto" trains on the target labels given, and refuses a target in which every row has one.
     column_kinds : dict, optional
-        What some of a table's columns are, by name: "number", "category", "text" or "ignore". The others are
-        judged by their values.
+        What some of a table's columns are, by name: "number", "category", "text", "image" or "ignore". The
+        others are judged by their values.
+    encoder : str or list of str, optional
+        The pretrained model for a table's free text: "auto", a name on the Hugging Face hub, or a folder.
+        Images need none; naming a model of images replaces their default.
 
     Attributes
     ----------
@@ -79,6 +83,7 @@ class Adapter(BaseEstimator):
     preprocess: str | None = "auto"
     target_labels: str = "auto"
     column_kinds: Mapping[Any, Any] | None = None
+    encoder: str | Sequence[str] | None = None
 
     #: The kind of outcome, which codes the labels.
     _outcome: ClassVar[type]
@@ -150,6 +155,7 @@ class Adapter(BaseEstimator):
         if task.intakes:
             return task
         task = task if any(task.kinds) else replace(task, kinds=(self.column_kinds,) * 2)
+        task = replace(task, encoders=task.encoders or listed_encoders(self.encoder))
         task = read_task(task, *self._fit_intakes(task), type(self).__name__)
         is_argument = task.has_target and not task.numbered and task.layout is None
         if is_argument and (self._needs.sees_target or len(task.known)):

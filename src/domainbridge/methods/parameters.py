@@ -18,6 +18,11 @@ SHARED_RULES: dict[str, Rule] = {
         f"a dict from column names to kinds ({', '.join(map(repr, KINDS))})",
         lambda x: isinstance(x, Mapping) and all(kind in KINDS for kind in x.values()),
     ),
+    "encoder": one_of(None)
+    | Rule(
+        '"auto", or the name or folder of a pretrained model as a string, or a list of those',
+        lambda x: all(isinstance(each, str) for each in (x if isinstance(x, list | tuple) else [x])),
+    ),
     "classifier": CLASSIFIER,
     "n_components": COUNT | one_of("auto"),
     "max_iter": COUNT,

@@ -8,7 +8,9 @@ from contextlib import ExitStack, contextmanager
 
 import array_api_compat
 
+from domainbridge.errors import InputError, import_extra
 from domainbridge.numerics.arrays import Rows, is_lazy, like, namespace, on_host, to_numpy
+from domainbridge.wording import quoted
 
 _AUTOCAST_DEVICES = ("cpu", "cuda", "mps", "xpu")
 
@@ -41,3 +43,15 @@ def without_autocast() -> Iterator[None]:
             for device in filter(torch.is_autocast_enabled, _AUTOCAST_DEVICES):
                 stack.enter_context(torch.autocast(device, enabled=False))
         yield
+
+
+def require_device(device: str) -> None:
+    """Refuse a PyTorch device that does not work, before any work is sent there."""
+    torch = import_extra("torch", "torch", "--device needs PyTorch")
+    try:
+        torch.ones(1, device=device).cpu()
+    except Exception as error:  # PyTorch raises a different type for each missing backend.
+        reason = str(error).partition("\n")[0][:160].rstrip(".")
+        raise InputError(
+            f"Cannot use the device {quoted(device)}: {reason}. Leave out --device to use the CPU."
+        ) from error

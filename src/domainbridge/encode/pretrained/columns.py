@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from domainbridge.encode.cells import as_text
+from domainbridge.encode.names import match_names
 from domainbridge.encode.pretrained.checkpoint import IMAGES, TEXTS, Checkpoint
 from domainbridge.encode.pretrained.defaults import ENGLISH_MODEL, IMAGE_MODEL, is_english, text_model_for
 from domainbridge.encode.pretrained.embedding import describe_faults, embed
@@ -65,9 +66,9 @@ class EncodedColumn:
         return self.checkpoint.name == ENGLISH_MODEL and not is_english(_sampled_texts(column))
 
 
-def listed_encoders(encoders: Encoders) -> list[str]:
+def listed_encoders(encoders: Encoders) -> tuple[str, ...]:
     given = [encoders] if isinstance(encoders, str | os.PathLike) else encoders or ()
-    return [os.fspath(each) for each in given]
+    return tuple(map(os.fspath, given))
 
 
 def named_models(encoders: Encoders) -> dict[str, Checkpoint]:
@@ -86,7 +87,11 @@ def image_model(encoders: Encoders) -> Checkpoint:
 
 
 def plan_encoded(
-    columns: Mapping[str, Mapping[str, list[pd.Series]]], encoders: Encoders, *, beside_others: bool
+    columns: Mapping[str, Mapping[str, list[pd.Series]]],
+    encoders: Encoders,
+    unseen: Sequence[pd.DataFrame],
+    *,
+    beside_others: bool,
 ) -> tuple[EncodedColumn, ...]:
     """Choose a model for the columns of each kind, each given as it is in every table.
 
@@ -102,11 +107,14 @@ def plan_encoded(
     if columns[IMAGES]:
         models[IMAGES] = image_model(encoders)
     if columns[TEXTS] and TEXTS not in models and "auto" in listed_encoders(encoders):
-        samples = (_sampled_texts(part) for parts in columns[TEXTS].values() for part in parts)
-        models[TEXTS] = Checkpoint.find(text_model_for(samples))
+        parts = [part for parts in columns[TEXTS].values() for part in parts]
+        for frame in unseen:
+            parts += [frame.iloc[:, at] for at in match_names(list(columns[TEXTS]), frame.columns).values()]
+        models[TEXTS] = Checkpoint.find(text_model_for(map(_sampled_texts, parts)))
     return tuple(
         _fitted(EncodedColumn(name, kind, checkpoint, 0), parts, beside_others)
-        for kind, checkpoint in models.items()
+        for kind in columns
+        if (checkpoint := models.get(kind))
         for name, parts in columns[kind].items()
     )
 
