@@ -99,8 +99,7 @@ def progress() -> Iterator[Callable[[str], None]]:
     if not sys.stderr.isatty():
         yield lambda _: None
         return
-    from rich.console import Console
-    from rich.text import Text
+    from domainbridge.encode.pretrained.context import encoding, terminal_status
 
-    with Console(stderr=True).status("Starting") as status:
-        yield lambda step: status.update(Text(visible(step)))
+    with terminal_status() as (show_step, draw_bar), encoding(progress=draw_bar):
+        yield show_step
