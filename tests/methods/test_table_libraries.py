@@ -95,8 +95,9 @@ def test_labels_stay_with_their_rows_through_a_dask_merge(tmp_path):
         atol=0.01,
     )
     dd.from_pandas(table.assign(y=Y), 12).to_parquet(tmp_path)
-    narrow = dd.read_parquet(tmp_path)[["a", "b"]]
-    model = SourceOnly().fit(table[["a", "b"]], Y)
+    stored = dd.read_parquet(tmp_path)
+    model = SourceOnly().fit(narrow := stored[["a", "b"]], stored["y"])
+    assert model.score(table, Y) == SourceOnly().fit(table[["a", "b"]], Y).score(table, Y)
     assert_array_equal(model.predict(narrow).compute(), model.predict(table))
 
 

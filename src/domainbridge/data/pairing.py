@@ -18,10 +18,14 @@ _MAY_HAVE_GAPS = ("y_target", "answer_key")
 
 def in_step(table: Any, **columns: Any) -> tuple[Any, ...]:
     """The table and then each of `columns`, with a value for each row in the table's order."""
-    if lazy := [name for name, column in columns.items() if is_lazy_frame(table) and _is_lazy_column(column)]:
-        # After a merge or a shuffle, rows come in another order each time that they are computed.
-        table, *held = sys.modules["dask"].persist(table, *(columns[name] for name in lazy))
-        columns |= dict(zip(lazy, held, strict=True))
+    if is_lazy_frame(table):
+        lazy = {
+            name: each
+            for name, each in columns.items()
+            if _is_lazy_column(each) and each.divisions == table.divisions
+        }
+        table, held = _computed_together(table, lazy) if lazy else (table, {})
+        columns |= held
     index = table.index if isinstance(table, pd.DataFrame) else None
     return table, *(_along(index, column, name) for name, column in columns.items())
 
@@ -37,6 +41,26 @@ def as_values(column: Any) -> Any:
     if column.dtype.kind == "f" or not column.isna().any():
         return column
     return np.where(column.isna(), None, np.asarray(column.astype(object)))
+
+
+def _computed_together(table: Any, columns: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """After a merge or a shuffle, Dask's rows come in another order each time, so compute them just once."""
+    names = {name: f"__{name}__" for name in columns}
+
+    def joined(part: pd.DataFrame, *others: pd.Series) -> pd.DataFrame:
+        if any(len(other) != len(part) for other in others):
+            raise InputError(
+                f"{' and '.join(columns)} must be partitioned as the table is, or be computed first"
+            )
+        return part.assign(
+            **{
+                name: pd.DataFrame(other).iloc[:, 0].array
+                for name, other in zip(names.values(), others, strict=True)
+            }
+        )
+
+    both = table.map_partitions(joined, *columns.values(), align_dataframes=False).persist()
+    return both.drop(columns=list(names.values())), {name: both[key] for name, key in names.items()}
 
 
 def _is_lazy_column(column: Any) -> bool:
