@@ -2,34 +2,35 @@
 
 from __future__ import annotations
 
-import threading
 import time
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 from domainbridge.assess.any_model import fit_predictor
 from domainbridge.assess.classes.decision import Decision, Predictions
 from domainbridge.assess.classes.estimate import estimate_accuracy
 from domainbridge.assess.classes.problems import is_collapsed
 from domainbridge.assess.classes.second_opinion import SecondOpinion
-from domainbridge.assess.predictor import ids_of, with_target
+from domainbridge.assess.predictor import with_target
+from domainbridge.assess.quantity.ranking import ESTIMATED_RMSE, compare_regressors
+from domainbridge.assess.runs import Run, described, held_out_predictor, run_all
 from domainbridge.assess.scores import ESTIMATE, Trial, find_score
 from domainbridge.assess.views import Views
 from domainbridge.data.arguments import task_from_arguments
+from domainbridge.data.outcome import CLASSIFICATION, REGRESSION, Classes, Quantity
 from domainbridge.data.task import Task
 from domainbridge.encode.intake import Intake, read_task
 from domainbridge.errors import InputError
-from domainbridge.methods.base import DomainAdapter
-from domainbridge.methods.catalogue import CATALOGUE, find_method, make_method
-from domainbridge.numerics.arrays import Array
-from domainbridge.numerics.selection import deal_folds
+from domainbridge.methods.adapter import Adapter
+from domainbridge.methods.catalogue import EVERY_METHOD, REGRESSORS, find_method, make_for_task
+from domainbridge.methods.regression.base import DomainRegressor
+from domainbridge.methods.rules import one_of
+from domainbridge.numerics.arrays import Array, to_numpy
 from domainbridge.numerics.threads import one_thread_pool
 
 BASELINE = "source-only"
@@ -41,17 +42,6 @@ class _Work(NamedTuple):
     asked: Array
 
 
-@dataclass(frozen=True)
-class _Run:
-    name: str
-    #: The class of every target row, and the probabilities of the rows that the second opinion is asked about.
-    predicted: tuple[Array, Array] | None = None
-    seconds: float = np.nan
-    scores: dict[str, float] = field(default_factory=dict)
-    error: str | None = None
-    warning: str | None = None
-
-
 def compare(
     X: Any,
     y: Any,
@@ -60,7 +50,8 @@ def compare(
     y_target: Any = None,
     sample_domain: Any = None,
     answer_key: Any = None,
-    methods: Sequence[str | DomainAdapter] | Mapping[str, DomainAdapter] | None = None,
+    task: str | None = None,
+    methods: Sequence[str | Adapter] | Mapping[str, Adapter] | None = None,
     scores: Sequence[str] = (),
     n_jobs: int | None = None,
     progress: Callable[[str], None] = lambda _: None,
@@ -73,6 +64,8 @@ def compare(
         As for `fit`.
     answer_key : array with one entry a target row, optional
         Adds the measured accuracy. It reaches no fit, and does not change the ranking.
+    task : "classification" or "regression", optional
+        By default regression if `methods` holds a regressor or a label has a fraction.
     methods : names, estimators, or a mapping from names of your own to estimators
         By default, every method that the labels allow.
     scores : names that `TargetScorer` takes
@@ -84,10 +77,12 @@ def compare(
     -------
     DataFrame
         A row for each method, indexed by name, the highest `estimated_accuracy` first. Methods whose
-        predictions `collapsed` to one class follow, and then those that failed, each with its `error`.
+        predictions `collapsed` to one class follow, and then those that failed, each with its `error`. For
+        regression the lowest `estimated_rmse` is first, and an answer key adds `rmse`, `mae` and `r2`.
     """
-    task = with_target(task_from_arguments(X, y, X_target, y_target, sample_domain)).with_key(answer_key)
-    return compare_task(task, methods, scores, n_jobs, progress)
+    outcome = _outcome(task, y, methods)
+    posed = with_target(task_from_arguments(X, y, X_target, y_target, sample_domain, outcome))
+    return compare_task(posed.with_key(answer_key), methods, scores, n_jobs, progress)
 
 
 @one_thread_pool()
@@ -99,15 +94,18 @@ def compare_task(
     progress: Callable[[str], None],
 ) -> pd.DataFrame:
     """As `compare`. Each method reads the tables in its own way."""
-    key, models = task.key, _models(methods, has_labels=bool(len(task.known)))
-    extra = [name for name in dict.fromkeys(map(find_score, _listed(scores))) if name != ESTIMATE]
+    key, models = task.key, _models(methods, task)
+    extra = [
+        name
+        for name in dict.fromkeys(map(find_score, _listed(scores)))
+        if name not in (ESTIMATE, ESTIMATED_RMSE)
+    ]
+    if task.outcome.kind == REGRESSION:
+        return compare_regressors(task, models, extra, n_jobs, progress)
     intake = Intake.of(task, task.sources, task.targets)
     opinion = SecondOpinion.of(Views.of(read_task(task, intake, intake)))
-    lines: dict[str, dict[str, Any]] = {}
-    progress(f"Fitting {len(models)} methods")
-    for run in _run_all(models, _Work(replace(task, key=None), extra, opinion.asked), n_jobs):
-        lines[run.name] = _line(run, task, opinion, key)
-        progress(f"Fitted {len(lines)} of {len(models)} methods")
+    work = partial(_fit_and_score, work=_Work(replace(task, key=None), extra, opinion.asked))
+    lines = {run.name: _line(run, task, opinion, key) for run in run_all(work, models, n_jobs, progress)}
     figures = [ESTIMATE, "estimate_low", "estimate_high", *extra, *(["accuracy"] if key else []), "seconds"]
     table = pd.DataFrame([lines[name] for name in models], pd.Index(list(models), name="method"))
     table = table.reindex(columns=[*figures, "collapsed", "warning", "error"])
@@ -115,92 +113,70 @@ def compare_task(
     return table.iloc[order]
 
 
+def _outcome(task: str | None, y: Any, methods: Any) -> type:
+    one_of(None, CLASSIFICATION, REGRESSION).check("task", task)
+    given = methods.values() if isinstance(methods, Mapping) else _listed(methods or ())
+    has_regressor = any(
+        find_method(each) in REGRESSORS if isinstance(each, str) else isinstance(each, DomainRegressor)
+        for each in given
+    )
+    labels = pd.Series(to_numpy(y).ravel()).infer_objects().dropna()
+    has_fraction = labels.dtype.kind == "f" and (labels % 1 != 0).any()
+    return Quantity if task == REGRESSION or (task is None and (has_regressor or has_fraction)) else Classes
+
+
 def _listed(items: Any) -> Any:
-    return [items] if isinstance(items, str | DomainAdapter) else items
+    return [items] if isinstance(items, str | Adapter) else items
 
 
-def _models(methods: Any, *, has_labels: bool) -> dict[str, DomainAdapter]:
+def _models(methods: Any, task: Task) -> dict[str, Adapter]:
+    kind = task.outcome.kind
     if methods is None:
-        methods = [entry.name for entry in CATALOGUE if has_labels or not entry.needs_target_labels]
+        allowed = (entry for entry in EVERY_METHOD if len(task.known) or not entry.needs_target_labels)
+        # For numbers, "auto" and the classifiers' names stand for these two.
+        methods = ["auto"] + [
+            entry.name
+            for entry in allowed
+            if kind in entry.tasks and entry.name not in ("auto-regressor", "adapted-regressor")
+        ]
     if not isinstance(methods, Mapping):
         methods = {
             find_method(each).name if isinstance(each, str) else " ".join(repr(each).split()): each
             for each in _listed(methods)
         }
-    models = {name: make_method(each) if isinstance(each, str) else each for name, each in methods.items()}
+    models = {
+        name: make_for_task(kind, each) if isinstance(each, str) else each for name, each in methods.items()
+    }
     for name, model in models.items():
-        if not isinstance(model, DomainAdapter):
+        if not isinstance(model, Adapter):
             raise InputError(
                 f"methods must be domainbridge's estimators or their names, and {name} is neither"
             )
-    models.setdefault(BASELINE, make_method(BASELINE))
+        if model._outcome.kind != kind:  # type: ignore[attr-defined]
+            raise InputError(f"the labels call for {kind}, which {name} does not do; see the argument task")
+    models.setdefault(BASELINE, make_for_task(kind, BASELINE))
     return models
 
 
-def _run_all(models: dict[str, DomainAdapter], work: _Work, n_jobs: int | None) -> Iterator[_Run]:
-    parallel = Parallel(n_jobs, batch_size=1, return_as="generator_unordered")
-    waiting = {name: delayed(_run)(name, model, work) for name, model in models.items()}
-    # A worker that dies, say for want of memory, takes the pool with it. What is left then runs one at a time.
-    with suppress(Exception):
-        for run in parallel(list(waiting.values())):
-            del waiting[run.name]
-            yield run
-    for name, call in waiting.items():
-        try:
-            yield from Parallel(n_jobs)([call])
-        except Exception as error:
-            yield _Run(name, error=f"its worker failed ({_described(error)})")
-
-
-def _described(error: Exception) -> str:
-    text = " ".join(str(error).split())
-    return text if isinstance(error, InputError) else f"{type(error).__name__}: {text[:200]}"
-
-
-def _run(name: str, model: DomainAdapter, work: _Work) -> _Run:
-    """Keep a method's warnings with its name. Catching them is not safe in a thread."""
-    if threading.current_thread() is not threading.main_thread():
-        return _fit_and_score(name, model, work)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        run = _fit_and_score(name, model, work)
-    return replace(
-        run, warning=next((str(each.message) for each in caught if each.category is UserWarning), None)
-    )
-
-
-def _fit_and_score(name: str, model: DomainAdapter, work: _Work) -> _Run:
+def _fit_and_score(name: str, model: Adapter, work: _Work) -> Run:
     started = time.perf_counter()
     try:
         predictor = fit_predictor(model, task := model.read(work.task))
         codes = Predictions.of(predictor.on_target(Decision())).codes
         predicted = codes, predictor.outputs(task.sides[1], work.asked if len(work.asked) else np.arange(1))
     except Exception as error:
-        return _Run(name, error=_described(error))
+        return Run(name, error=described(error))
     seconds, found = time.perf_counter() - started, dict[str, float]()
     try:
         if work.scores:
-            trial = held_out_trial(model, task)
+            trial = Trial(held_out_predictor(model, task))
             found.update((score, trial.score(score)) for score in work.scores)
     except Exception as error:
-        return _Run(name, predicted, seconds, found, f"not scored: {_described(error)}")
-    return _Run(name, predicted, seconds, found)
+        return Run(name, predicted, seconds, found, f"not scored: {described(error)}")
+    return Run(name, predicted, seconds, found)
 
 
-def held_out_trial(model: DomainAdapter, task: Task) -> Trial:
-    """Fit on two thirds of each source class, and keep the rest to score on."""
-    labels = task.source_labels
-    held = (deal_folds(labels, 3) == 0) & (np.bincount(labels)[labels] > 1)
-    ids = ids_of(task, task.sides[0])
-
-    def part(mask: Array) -> Task:
-        kept = [(each, np.flatnonzero(mask[ids == each.id])) for each in task.sources]
-        return replace(task, sources=tuple(each.take(rows) for each, rows in kept if len(rows)))
-
-    return Trial(replace(fit_predictor(model, part(~held)), task=part(held)))
-
-
-def _line(run: _Run, task: Task, opinion: SecondOpinion, key: tuple[Array, Array] | None) -> dict[str, Any]:
+def _line(run: Run, task: Task, opinion: SecondOpinion, key: tuple[Array, Array] | None) -> dict[str, Any]:
     line = {
         **run.scores,
         "seconds": run.seconds,

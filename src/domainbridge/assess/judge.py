@@ -8,7 +8,8 @@ from typing import Any, Protocol
 from domainbridge.assess.classes.judge import ClassJudge
 from domainbridge.assess.findings import Diagnosis
 from domainbridge.assess.predictor import Predictor
-from domainbridge.data.outcome import CLASSIFICATION
+from domainbridge.assess.quantity.judge import QuantityJudge
+from domainbridge.data.outcome import CLASSIFICATION, REGRESSION
 from domainbridge.numerics.arrays import Array
 
 
@@ -29,7 +30,7 @@ class Judge(Protocol):
         """The unlabelled target rows most worth labelling, the best first."""
 
 
-_JUDGES: dict[str, Callable[..., Judge]] = {CLASSIFICATION: ClassJudge.of}
+_JUDGES: dict[str, Callable[..., Judge]] = {CLASSIFICATION: ClassJudge.of, REGRESSION: QuantityJudge.of}
 
 
 def judge_for(outcome: Any, source_labels: Array | None = None, **choices: Any) -> Judge:

@@ -10,10 +10,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
 from domainbridge.assess.any_model import as_predictor
+from domainbridge.assess.quantity.ranking import ESTIMATED_RMSE, error_score
 from domainbridge.assess.scores import ESTIMATE, Trial, find_score
 from domainbridge.assess.splitter import find_unlabelled
+from domainbridge.data.outcome import REGRESSION
 from domainbridge.errors import InputError
-from domainbridge.methods.base import DomainAdapter
+from domainbridge.methods.adapter import Adapter
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.threads import one_thread_pool
 
@@ -28,7 +30,9 @@ class TargetScorer:
     ----------
     score : str
         "estimated_accuracy", "importance_weighted", "reverse_validation", "information",
-        "neighbourhood_density", "mixval", "nuclear_norm" or "atc". Larger is better.
+        "neighbourhood_density", "mixval", "nuclear_norm" or "atc". Larger is better. For a regressor each is
+        an RMSE with a minus sign, and there are three: the two validations, and the default, "estimated_rmse".
+        That is measured on held-out target labels if there are any, and else against `AutoRegressor`.
     """
 
     def __init__(self, score: str = ESTIMATE) -> None:
@@ -48,15 +52,18 @@ class TargetScorer:
         while isinstance(estimator, Pipeline):
             X = _transformed(estimator[:-1], X, sample_domain) if len(estimator) > 1 else X
             estimator = estimator[-1]
-        if not isinstance(estimator, DomainAdapter):
+        if not isinstance(estimator, Adapter):
             raise InputError(f"{self!r} scores domainbridge's estimators, not a {type(estimator).__name__}")
         if sample_domain is None:
             ids = self._fitted_ids(estimator, blank)
-        return Trial(as_predictor(estimator, X, labels, None, None, ids)).score(self.score)
+        trial = as_predictor(estimator, X, labels, None, None, ids)
+        if trial.task.outcome.kind == REGRESSION:
+            return -error_score(ESTIMATED_RMSE if self.score == ESTIMATE else self.score)(trial)
+        return Trial(trial).score(self.score)
 
-    def _fitted_ids(self, model: DomainAdapter, is_target: Array) -> Array:
+    def _fitted_ids(self, model: Adapter, is_target: Array) -> Array:
         sources, targets = ([key for key in model.heads_ if (key < 0) == side] for side in (False, True))
-        if len(targets) > 1 or (len(sources) > 1 and self.score != ESTIMATE):
+        if len(targets) > 1 or (len(sources) > 1 and self.score not in (ESTIMATE, ESTIMATED_RMSE)):
             raise InputError(
                 f"with several sources or targets, {self!r} needs each row's domain; call "
                 "sklearn.set_config(enable_metadata_routing=True) and pass sample_domain to the search"

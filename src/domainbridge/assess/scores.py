@@ -15,6 +15,7 @@ from domainbridge.assess.classes.estimate import estimate_accuracy
 from domainbridge.assess.classes.problems import is_collapsed
 from domainbridge.assess.classes.second_opinion import SecondOpinion
 from domainbridge.assess.predictor import Predictor, ids_of
+from domainbridge.assess.quantity.ranking import ESTIMATED_RMSE
 from domainbridge.data.outcome import UNLABELLED
 from domainbridge.data.task import SOURCE, TARGET, Domain, Task
 from domainbridge.errors import InputError
@@ -81,6 +82,8 @@ class Trial:
 
     def score(self, name: str) -> float:
         """One of `SCORES`. Several reward putting every row in one class, so that scores zero."""
+        if name == ESTIMATED_RMSE:
+            raise InputError(f"the score {name} is for a numeric label; for classes use {ESTIMATE}")
         if name != ESTIMATE and is_collapsed(self.predicted, self.labels):
             return 0.0
         return float(SCORES[name](self))
@@ -182,6 +185,6 @@ SCORES: dict[str, Callable[[Trial], float]] = {
 
 def find_score(name: str) -> str:
     """The name as `SCORES` spells it."""
-    if (key := str(name).casefold().replace("-", "_")) not in SCORES:
+    if (key := str(name).casefold().replace("-", "_")) not in (*SCORES, ESTIMATED_RMSE):
         raise InputError(f"there is no score {name!r}; choose from {', '.join(SCORES)}")
     return key

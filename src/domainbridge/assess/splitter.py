@@ -38,8 +38,19 @@ def find_unlabelled(y: Any, sample_domain: Any) -> tuple[Array, Array, Array]:
     return labels, ids, blank
 
 
+def _strata(labels: Array, blank: Array) -> Array:
+    """Each row's class. Numbers that seldom repeat are a quantity, and its strata are its quartiles."""
+    codes, distinct = pd.factorize(labels)
+    numbers = pd.Series(distinct).infer_objects()
+    if numbers.dtype.kind not in "iuf" or (
+        (numbers % 1 == 0).all() and len(distinct) <= max(20, (~blank).sum() / 3)
+    ):
+        return codes
+    return np.searchsorted(np.quantile(numbers, [0.25, 0.5, 0.75]), numbers)[codes]
+
+
 class DomainKFold(BaseCrossValidator):
-    """K folds of the labelled rows, stratified by domain and class, each with the whole unlabelled target.
+    """K folds of the labelled rows, stratified by domain and label, each with the whole unlabelled target.
 
     Unlabelled rows have nothing to leak, so every fit adapts to all of them and every score is taken
     on all of them, as in the final fit. A class with one labelled row always stays in training.
@@ -72,7 +83,7 @@ class DomainKFold(BaseCrossValidator):
     ) -> Iterator[tuple[Array, Array]]:
         """Yield training and test row numbers. With metadata routing off, `groups` may carry the domains."""
         labels, ids, blank = find_unlabelled(y, groups if sample_domain is None else sample_domain)
-        codes = np.where(blank, 0, 1 + pd.factorize(labels)[0])
+        codes = np.where(blank, 0, 1 + _strata(labels, blank))
         strata = np.unique(ids, return_inverse=True)[1] * (codes.max() + 1) + codes
         _, stratum, sizes = np.unique(strata, return_inverse=True, return_counts=True)
         dealt = (sizes[stratum] > 1) & (~blank | self.hold_out_target)

@@ -71,28 +71,12 @@ def _names(items: tuple[str, ...]) -> list[str]:
 
 
 def _print_summary(summary: "CompareSummary") -> None:
-    scores = [name for name in summary.methods[0] if name not in _ALWAYS_SHOWN]
-    measured = ["Measured"] if summary.accuracy_rows else []
-    header = [
-        "Method",
-        "Estimated",
-        "Range",
-        *(name.replace("_", "-") for name in scores),
-        *measured,
-        "Seconds",
-    ]
     ran = [line for line in summary.methods if line["seconds"] is not None]
-    printing.print_table(header, [_cells(line, scores) for line in ran])
+    ranking = (_print_regressors if "estimated_rmse" in ran[0] else _print_classifiers)(summary, ran)
     printing.print_line()
-    ranking = [
-        "By estimated accuracy, which is not a measurement. Small gaps mean little: "
-        "keep the default method, auto, unless another is 10 points ahead."
-    ]
-    if measured:
-        ranking.append(
-            f"The answer key ({summary.accuracy_rows:,} rows) is used only for the column Measured."
-        )
-    collapsed = ", ".join(line["method"] for line in ran if line["collapsed"])
+    if summary.accuracy_rows:
+        ranking.append(f"The answer key ({summary.accuracy_rows:,} rows) is used only for what is Measured.")
+    collapsed = ", ".join(line["method"] for line in ran if line.get("collapsed"))
     printing.print_fields(
         [
             ("Ranking", ranking),
@@ -104,6 +88,54 @@ def _print_summary(summary: "CompareSummary") -> None:
             ("Wrote", summary.output),
         ]
     )
+
+
+def _print_regressors(summary: "CompareSummary", ran: list[dict[str, Any]]) -> list[str]:
+    """Print the table, and return what it is ranked by."""
+    from domainbridge.assess.quantity.findings import figure
+    from domainbridge.assess.quantity.ranking import FEWEST_LABELS
+
+    titles = {
+        "estimated_rmse": "Estimated RMSE",
+        "rmse": "Measured RMSE",
+        "mae": "MAE",
+        "r2": "R²",
+        "seconds": "Seconds",
+    }
+    names = [name for name in ran[0] if name not in ("method", "warning", "error")]
+    printing.print_table(
+        ["Method", *(titles.get(name, name.replace("_", "-")) for name in names)],
+        [
+            [line["method"], *("-" if line[name] is None else figure(line[name]) for name in names)]
+            for line in ran
+        ],
+    )
+    if summary.labelled_rows >= FEWEST_LABELS:
+        return [
+            f"By cross-validation on the {summary.labelled_rows:,} labelled target rows. Small gaps mean little."
+        ]
+    return [
+        "By distance from the default method, auto, which therefore comes first. To rank them on their merits, "
+        "label ten target rows."
+    ]
+
+
+def _print_classifiers(summary: "CompareSummary", ran: list[dict[str, Any]]) -> list[str]:
+    scores = [name for name in summary.methods[0] if name not in _ALWAYS_SHOWN]
+    measured = ["Measured"] if summary.accuracy_rows else []
+    header = [
+        "Method",
+        "Estimated",
+        "Range",
+        *(name.replace("_", "-") for name in scores),
+        *measured,
+        "Seconds",
+    ]
+    printing.print_table(header, [_cells(line, scores) for line in ran])
+    return [
+        "By estimated accuracy, which is not a measurement. Small gaps mean little: "
+        "keep the default method, auto, unless another is 10 points ahead."
+    ]
 
 
 def _cells(line: dict[str, Any], scores: list[str]) -> list[str]:

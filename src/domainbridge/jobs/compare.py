@@ -26,11 +26,13 @@ _MOST_WORKERS = 8
 class CompareSummary:
     #: The rows of `compare`'s table, the best first, with None for what is not known.
     methods: list[dict[str, Any]]
-    #: How many target rows `accuracy` is measured on.
+    #: How many target rows `accuracy`, or `rmse`, is measured on.
     accuracy_rows: int
     left_out: dict[str, str]
     notes: list[str]
     output: str | None
+    #: How many target rows the methods were trained on.
+    labelled_rows: int = 0
 
 
 def compare_files(
@@ -62,12 +64,17 @@ def compare_files(
         {name: None if pd.isna(value) else value for name, value in line.items()}
         for line in table.to_dict("records")
     ]
-    for line in lines:
+    for line in lines if inputs.task.n_classes else ():
         ends = [line.pop("estimate_low"), line.pop("estimate_high")]
         line["estimated_accuracy_range"] = None if None in ends else ends
     accuracy_rows = len(inputs.task.key.rows) if inputs.task.key else 0
     return CompareSummary(
-        lines, accuracy_rows, inputs.left_out, inputs.notes, str(output) if output else None
+        lines,
+        accuracy_rows,
+        inputs.left_out,
+        inputs.notes,
+        str(output) if output else None,
+        len(inputs.task.known),
     )
 
 

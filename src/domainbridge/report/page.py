@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from domainbridge.assess.findings import Diagnosis
 from domainbridge.errors import InputError
-from domainbridge.report import charts, class_charts
+from domainbridge.report import charts, class_charts, quantity_charts
 from domainbridge.store.atomic import atomic_path
 from domainbridge.wording import visible
 
@@ -44,7 +44,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(name=_name, percent=_percent, thousands="{:,}".format)
-    environment.globals.update(charts=charts, class_charts=class_charts)
+    environment.globals.update(charts=charts, class_charts=class_charts, quantity_charts=quantity_charts)
     return environment
 
 

@@ -1,0 +1,1 @@
+"""The checks for an outcome that is a number."""

@@ -1,0 +1,93 @@
+"""Running several methods in parallel, so that one's failure or warning stays with its name."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from domainbridge.assess.any_model import fit_predictor
+from domainbridge.assess.predictor import Predictor, ids_of
+from domainbridge.data.task import Task
+from domainbridge.errors import InputError
+from domainbridge.numerics.arrays import Array
+from domainbridge.numerics.selection import deal_folds
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    #: What the caller keeps of the method's predictions.
+    predicted: Any = None
+    seconds: float = np.nan
+    scores: dict[str, float] = field(default_factory=dict)
+    error: str | None = None
+    warning: str | None = None
+
+
+def run_all(
+    work: Callable[[str, Any], Run],
+    models: Mapping[str, Any],
+    n_jobs: int | None,
+    progress: Callable[[str], None],
+) -> list[Run]:
+    """``work(name, model)`` for each, in their order."""
+    progress(f"Fitting {len(models)} methods")
+    runs = {}
+    for run in _as_they_finish(work, models, n_jobs):
+        runs[run.name] = run
+        progress(f"Fitted {len(runs)} of {len(models)} methods")
+    return [runs[name] for name in models]
+
+
+def _as_they_finish(
+    work: Callable[[str, Any], Run], models: Mapping[str, Any], n_jobs: int | None
+) -> Iterator[Run]:
+    parallel = Parallel(n_jobs, batch_size=1, return_as="generator_unordered")
+    waiting = {name: delayed(_with_warning)(work, name, model) for name, model in models.items()}
+    # A worker that dies, say for want of memory, takes the pool with it. What is left then runs one at a time.
+    with suppress(Exception):
+        for run in parallel(list(waiting.values())):
+            del waiting[run.name]
+            yield run
+    for name, call in waiting.items():
+        try:
+            yield from Parallel(n_jobs)([call])
+        except Exception as error:
+            yield Run(name, error=f"its worker failed ({described(error)})")
+
+
+def held_out_predictor(model: Any, task: Task) -> Predictor:
+    """Fit on two thirds of the source, or of each of its classes, and keep the rest to score on."""
+    strata = task.source_labels if task.n_classes else np.zeros(len(task.source_labels), int)
+    held = (deal_folds(strata, 3) == 0) & (np.bincount(strata)[strata] > 1)
+    ids = ids_of(task, task.sides[0])
+
+    def part(mask: Array) -> Task:
+        kept = [(each, np.flatnonzero(mask[ids == each.id])) for each in task.sources]
+        return replace(task, sources=tuple(each.take(rows) for each, rows in kept if len(rows)))
+
+    return replace(fit_predictor(model, part(~held)), task=part(held))
+
+
+def described(error: Exception) -> str:
+    text = " ".join(str(error).split())
+    return text if isinstance(error, InputError) else f"{type(error).__name__}: {text[:200]}"
+
+
+def _with_warning(work: Callable[[str, Any], Run], name: str, model: Any) -> Run:
+    """Catching warnings is not safe in a thread."""
+    if threading.current_thread() is not threading.main_thread():
+        return work(name, model)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        run = work(name, model)
+    return replace(
+        run, warning=next((str(each.message) for each in caught if each.category is UserWarning), None)
+    )
