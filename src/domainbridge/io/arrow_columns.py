@@ -31,11 +31,12 @@ Columns = Iterator[tuple[str, Any]]
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
     """Convert flat columns. Each text comes in one piece, or every later look at it would join its chunks."""
-    joined = [
-        column.combine_chunks() if column.num_chunks > 1 and pa.types.is_large_string(column.type) else column
-        for column in table.columns
-    ]
-    return (pa.table(joined, table.column_names) if joined else table).to_pandas(types_mapper=_DTYPES.get)
+    if len(table.to_batches()) > 1:
+        columns = [
+            each.combine_chunks() if each.type == pa.large_string() else each for each in table.columns
+        ]
+        table = pa.table(columns, table.column_names)
+    return table.to_pandas(types_mapper=_DTYPES.get)
 
 
 class ArrowColumns:

@@ -25,7 +25,7 @@ from domainbridge.numerics.memory import require_memory
 from domainbridge.wording import quoted
 
 BLOCK_CHARACTERS = 1 << 23
-_CACHE_BYTES = 1 << 18
+_CACHE_BYTES = 1 << 20
 # Each block pays a price for every column. So that the time stays linear, blocks grow with the width from here on.
 _WIDE = 1000
 _GLANCE_CHARACTERS = 1 << 16
@@ -46,6 +46,8 @@ def read_delimited(request: Request) -> Iterator[Table]:
         layout, start, body = _find_data(dialect.whole_rows(head, text), dialect, request)
         decimal = request.decimal or _decimal_mark(body) or ("." if dialect.separator == "," else "")
         numbers = PlainNumbers(request.convertible(layout.names, named=layout.named), decimal)
+        for row in body[:4]:
+            numbers.screen(row)
         splitter = _Splitter(dialect, layout)
         size = BLOCK_CHARACTERS * max(1, len(layout.names) // (4 * _WIDE))
         for block, last in _blocks(start, text, dialect, request, size):
@@ -147,10 +149,10 @@ class _Splitter:
 
     def split(self, block: str) -> pa.Table:
         data = block.encode()
-        with contextlib.suppress(pa.ArrowInvalid):
-            return self._read(data, quick=True)
+        with contextlib.suppress(pa.ArrowInvalid):  # A row may be longer than a piece that fits the cache.
+            return self._read(data, _CACHE_BYTES * (1 + 4 * len(self.types) // _WIDE))
         try:
-            return self._read(data, quick=False)
+            return self._read(data, len(data) + 1)
         except pa.ArrowInvalid as error:
             if self.fault is None:
                 raise
@@ -160,18 +162,16 @@ class _Splitter:
                 f"separator needs quotes), or give --separator if it is not {self.separator!r}."
             ) from error
 
-    def _read(self, data: bytes, *, quick: bool) -> pa.Table:
-        """The quick way uses all cores, and gives up at a misfit row: judging one needs Python."""
-        block_size = _CACHE_BYTES * (1 + 16 * len(self.types) // _WIDE) if quick else len(data) + 1
+    def _read(self, data: bytes, piece_bytes: int) -> pa.Table:
         return arrow_csv.read_csv(
             pa.BufferReader(data),
-            arrow_csv.ReadOptions(column_names=self.layout.names, block_size=block_size, use_threads=quick),
+            arrow_csv.ReadOptions(column_names=self.layout.names, block_size=piece_bytes, use_threads=False),
             arrow_csv.ParseOptions(
                 delimiter=self.separator,
                 quote_char=self.dialect.quoting and '"',
                 newlines_in_values=b'"' in data,
                 ignore_empty_lines=len(self.types) > 1,
-                invalid_row_handler=None if quick else self._misfit,
+                invalid_row_handler=self._misfit,
             ),
             arrow_csv.ConvertOptions(column_types=self.types, check_utf8=False),
         )

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,6 @@ _GAPS = pa.array(["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "nu
 # A zero or a plus in front belongs to a code, and float64 holds any whole number of 15 digits.
 _WHOLE = r"0|[1-9]\d{0,14}"
 EXACT_BELOW = 1e15
-_FIRST_ROWS = 16
 _CACHED_CELLS = 1 << 15
 _COMMAS_TO_POINTS = bytes.maketrans(b",.", b".,")
 
@@ -31,16 +31,19 @@ class PlainNumbers:
     def convert(self, run: pa.Table) -> pa.Table:
         """Convert a run whose columns are all large strings without nulls."""
         columns = run.columns
-        if not self.started and len(run) > _FIRST_ROWS:  # Most columns of words drop out here, cheaply.
-            self.places = [at for at, *_ in self._plain(run.slice(0, _FIRST_ROWS).columns)]
-        found = {at: values.slice(*part) for at, values, part in self._plain(columns)}
+        found = dict(self._plain(columns))
         if not self.started:  # Among no numbers, NA may be a word.
             found = {at: values for at, values in found.items() if values.null_count < len(run)}
         self.places, self.started = list(found), True
         return pa.table([found.get(at, column) for at, column in enumerate(columns)], run.column_names)
 
-    def _plain(self, columns: list[pa.ChunkedArray]) -> Iterator[tuple[int, pa.Array, tuple[int, int]]]:
-        """Yield the place of each column that is still plain, an array, and the slice of it that is the column.
+    def screen(self, row: Sequence[str]) -> None:
+        """Rule out the columns that have a word in this row, which spares a closer look at them."""
+        plain, gaps = re.compile(self.pattern).match, set(_GAPS.to_pylist())
+        self.places = [at for at in self.places if (cell := row[at].strip()) in gaps or plain(cell)]
+
+    def _plain(self, columns: list[pa.ChunkedArray]) -> Iterator[tuple[int, pa.Array]]:
+        """Yield the place and the values of each column that is still plain.
 
         Short columns go many at a time, so that the cost is by the cell however wide the table.
         """
@@ -53,7 +56,7 @@ class PlainNumbers:
             if (values := self._quickly(cells)) is None:
                 values, sound = self._carefully(cells)
                 plain = np.flatnonzero(sound.reshape(-1, rows).all(axis=1)).tolist()
-            yield from ((group[at], values, (at * rows, rows)) for at in plain)
+            yield from ((group[at], values.slice(at * rows, rows)) for at in plain)
 
     def _carefully(self, cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
         """Return the cells' values, and a mask of those that are plain numbers or gaps."""
