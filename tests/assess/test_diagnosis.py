@@ -221,14 +221,13 @@ def test_moved_columns_are_named_with_their_change_and_no_cell():
     )
 
 
-@pytest.mark.xfail(reason="needs novelty")
 def test_listed_rows():
     X_target = NOISY.X_target + 5
     X_target[[17, 230], [3, 1]] += [40, -25]
     model = CORAL()
     details = judge(Problem(NOISY.X_source, NOISY.y_source, X_target, NOISY.y_target), model).details
     assert {(row.index, row.column) for row in details.unusual[:2]} == {(17, "column 4"), (230, "column 2")}
-    assert details.n_unusual < 10
+    assert len(details.unusual) < 10
     least = np.argsort(model.predict_proba(X_target).max(axis=1), kind="stable")[:15]
     assert [row.index for row in details.least_certain] == least.tolist()
 

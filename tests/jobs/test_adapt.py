@@ -31,7 +31,7 @@ def test_files_give_what_dataframes_give():
     summary, lines = adapt()
     source, target = SOURCE.drop(columns="label"), TARGET.drop(columns="label")
     model = CORAL().fit(source, SOURCE["label"], X_target=target)
-    assert list(lines) == ["row", "PatientId", "prediction", "confidence"]
+    assert list(lines) == ["row", "PatientId", "prediction", "confidence", "novelty"]
     assert lines["row"].tolist() == list(range(1, 501))
     assert lines["prediction"].tolist() == model.predict(target).tolist()
     np.testing.assert_allclose(lines["confidence"], model.predict_proba(target).max(axis=1), atol=1e-4)

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from domainbridge.assess.importances import Driver, driving_columns
 from domainbridge.assess.predictor import Predictor
-from domainbridge.assess.views import shares_columns
 from domainbridge.data.outcome import is_known
-from domainbridge.data.task import SOURCE, Domain
+from domainbridge.data.task import SOURCE, TARGET, Domain
+from domainbridge.digest.novelty import UNFAMILIAR
 from domainbridge.numerics.arrays import Array, Rows
 from domainbridge.numerics.chunks import stack_rows
+from domainbridge.numerics.neighbours import nearest_indices
 from domainbridge.numerics.selection import gather_rows, sample_indices
 from domainbridge.numerics.spectral import principal_axes
 
@@ -74,7 +76,7 @@ def _pictures(predictor: Predictor, predicted: Array) -> Pictures:
     ours, theirs = (sample_indices(len(side.labels), _PICTURED_ROWS) for side in task.sides)
     sides = list(zip(task.sides, (ours, theirs), strict=True))
     before = None
-    if shares_columns(task):
+    if task.shares_columns:
         scale = predictor.views.pooled_maps[SOURCE]
         before = _plane(stack_rows([scale(gather_rows(side.rows, rows)) for side, rows in sides]))
     features = [predictor.features(*side) for side in sides]
@@ -86,6 +88,20 @@ def _pictures(predictor: Predictor, predicted: Array) -> Pictures:
         is_target=np.repeat([False, True], [len(ours), len(theirs)]),
         codes=np.concatenate([task.source_labels[ours], predicted[theirs]]),
     )
+
+
+def _unusual(predictor: Predictor) -> list[tuple[int, str | None]]:
+    """The most unfamiliar rows, each with the column in which it is furthest from its nearest source row."""
+    task, views, novelty = predictor.task, predictor.views, predictor.novelty
+    indices = np.argsort(-novelty, kind="stable")[: min(np.count_nonzero(novelty > UNFAMILIAR), LISTED_ROWS)]
+    if not len(indices) or not task.shares_columns or sparse.issparse(views.aligned):
+        return [(index, None) for index in indices]
+    rows, source = (
+        views.aligned_maps[TARGET](gather_rows(task.target, indices)),
+        views.aligned[: views.n_source],
+    )
+    features = np.abs(rows - source[nearest_indices(rows, source)[:, 0]]).argmax(axis=1)
+    return list(zip(indices, map(task.intakes[0].column_name, features), strict=True))
 
 
 def find_details(predictor: Predictor, predicted: Array, doubt: Array) -> Details:
@@ -100,5 +116,5 @@ def find_details(predictor: Predictor, predicted: Array, doubt: Array) -> Detail
         _pictures(predictor, final),
         driving_columns(predictor),
         [listed(index, doubt) for index in doubtful],
-        [],
+        [listed(index, predictor.novelty, column) for index, column in _unusual(predictor)],
     )

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
+
+import numpy as np
 
 from domainbridge.assess.details import Details, find_details
 from domainbridge.assess.predictor import Predictor
 from domainbridge.assess.shift import Shift
-from domainbridge.assess.views import shares_columns
+from domainbridge.digest.novelty import UNFAMILIAR
 from domainbridge.numerics.arrays import Array
+from domainbridge.numerics.cells import LEAST_ROWS
 from domainbridge.wording import visible
+
+#: The heavy tails of real tables give up to 3% of unfamiliar rows without any shift.
+_GROUP_SHARE = 0.04
+_FEW_LABELS = 2
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,7 @@ class Diagnosis:
     Attributes
     ----------
     shift : how far the domains differ, and in which columns.
+    unfamiliar_share : of the target's rows, those whose novelty is above one half.
     details : pictures, listed rows and the columns that drive the predictions; None unless the diagnosis is full.
     """
 
@@ -41,6 +50,7 @@ class Diagnosis:
     n_target: int
     n_labelled: int
     shift: Shift
+    unfamiliar_share: float
     problems: list[Problem]
     #: Why labelled target rows gave no measurement, or what a measurement rests on.
     remark: str | None
@@ -86,6 +96,7 @@ class Diagnosis:
             "grade": self.grade,
             "problems": [asdict(problem) for problem in self.problems],
             **self.figures(),
+            "unfamiliar_share": self.unfamiliar_share,
             "domain_separation": self.shift.separation,
             "moved_columns": [asdict(column) for column in self.shift.moved_columns],
             "driving_columns": self.details and [asdict(column) for column in self.details.drivers],
@@ -100,8 +111,34 @@ class Diagnosis:
         return framed_report(self)
 
 
+def unfamiliar_rows(predictor: Predictor, error_rate: float | None) -> Iterator[Problem]:
+    """Unless labels of some of them are trained on, or the measured `error_rate` shows them to be harmless."""
+    is_unfamiliar = predictor.novelty > UNFAMILIAR
+    count, share = is_unfamiliar.sum(), is_unfamiliar.mean()
+    is_answered = is_unfamiliar[predictor.task.known].sum() >= _FEW_LABELS or (
+        error_rate is not None and error_rate < share / 2
+    )
+    if count >= LEAST_ROWS and share >= _GROUP_SHARE and not is_answered:
+        cause = (
+            "a class that the source lacks" if predictor.task.n_classes else "a case that the source lacks"
+        )
+        yield Problem(
+            "unfamiliar rows",
+            f"{count:,} target rows ({share:.0%}) are unlike anything in the source, even with the overall shift "
+            f"undone. They may be {cause}, or have drifted further than the rest. Their predictions are guesses, "
+            "and the estimate does not allow for that. They have a novelty above 0.5; suggest picks some to label.",
+            is_serious=False,
+        )
+
+
 def common_findings(
-    predictor: Predictor, predicted: Array, doubt: Array, problems: list[Problem], *, full: bool
+    predictor: Predictor,
+    predicted: Array,
+    doubt: Array,
+    problems: list[Problem],
+    *,
+    full: bool,
+    error_rate: float | None = None,
 ) -> dict[str, Any]:
     """The fields of `Diagnosis` but `remark`, from each target row's coded prediction and any measure of doubt."""
     task, plan = predictor.task, predictor.task.intakes[-1].plan
@@ -110,8 +147,9 @@ def common_findings(
         "n_source": len(task.source_labels),
         "n_target": len(task.target_labels),
         "n_labelled": len(task.known),
-        "shift": Shift.of(predictor.views, by_column=shares_columns(task)),
-        "problems": problems,
+        "shift": Shift.of(predictor.views, by_column=task.shares_columns),
+        "unfamiliar_share": float(np.mean(predictor.novelty > UNFAMILIAR)),
+        "problems": [*problems, *unfamiliar_rows(predictor, error_rate)],
         "left_out": dict(plan.left_out) if plan and predictor.is_ours else {},
         "details": find_details(predictor, predicted, doubt) if full else None,
     }

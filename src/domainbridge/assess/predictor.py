@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from domainbridge.assess.views import Views, shares_columns
+from domainbridge.assess.views import Views
 from domainbridge.data.arguments import map_domains
 from domainbridge.data.task import Domain, Task
+from domainbridge.digest.novelty import Novelties, novelty_of
 from domainbridge.encode.intake import Intake
 from domainbridge.errors import InputError
 from domainbridge.methods.adapter import Adapter
@@ -94,10 +95,19 @@ class Predictor:
     @cached_property
     def comparable(self) -> Task:
         """The task or, if its sides have no columns in common, the model's features of it."""
-        if shares_columns(self.task):
+        if self.task.shares_columns:
             return self.task
         mapped = self.task.mapped({each.id: self._row_map(each.id, head=False) for each in self.task.each})
         return replace(mapped, intakes=(Intake(mapped.sources[0].rows.shape[1]),) * 2)
+
+    @cached_property
+    def novelty(self) -> Array:
+        """Of every target row: the model's own or, if it has none, one made from the task."""
+        task = self.task
+        maps = getattr(self.model, "novelty_", None) if self.is_ours else None
+        if maps is None or any(each.id not in maps for each in task.targets):
+            maps = Novelties(task := self.comparable, {}, {})
+        return np.concatenate([to_numpy(novelty_of(maps[each.id], each.rows)) for each in task.targets])
 
     @cached_property
     def views(self) -> Views:

@@ -18,12 +18,6 @@ from domainbridge.numerics.maps import RowMap, chain
 from domainbridge.numerics.selection import sample_indices
 
 
-def shares_columns(task: Task) -> bool:
-    """False for a model with a projection for each side, when the sides have different columns."""
-    source, target = task.intakes
-    return (source.width, source.names) == (target.width, target.names)
-
-
 def without_repeats(source: Domain, target: Domain) -> list[Array]:
     """The rows to keep of each side. A copy would vouch for its twin in any test that holds rows out.
 

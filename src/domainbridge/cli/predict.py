@@ -14,6 +14,7 @@ def predict(
     /,
     *,
     output: options.Output,
+    risk: options.Risk = options.DEFAULT_RISK,
     json: options.Json = False,
     table: options.OneTable = _DEFAULT_TABLE,
 ) -> None:
@@ -31,7 +32,7 @@ def predict(
     with printing.progress() as progress:
         from domainbridge.jobs.predict import predict_file
 
-        summary = predict_file(model, file, output, table, progress=progress)
+        summary = predict_file(model, file, output, table, **risk.choices(), progress=progress)
     if json:
         printing.print_json(summary)
         return

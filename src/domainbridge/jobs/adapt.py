@@ -22,7 +22,7 @@ from domainbridge.jobs.device import device_mover, on_device
 from domainbridge.jobs.encoded_inputs import encoder_notes
 from domainbridge.jobs.inputs import File, Inputs, check_files, read_inputs
 from domainbridge.jobs.options import TableOptions
-from domainbridge.jobs.predictions_file import class_counts, prediction_table
+from domainbridge.jobs.predictions_file import class_counts, prediction_table, remember_rule
 from domainbridge.methods.catalogue import find_method, make_method
 from domainbridge.store import model_file
 from domainbridge.wording import quoted
@@ -99,6 +99,7 @@ def adapt_files(
     progress("Writing")
     summary = _summarise(inputs, lines, diagnosis, find_method(method).name, output)
     if save:
+        remember_rule(model, judge)
         summary = replace(summary, model=str(save), model_holds=model_file.save(model, save))
     write_csv(lines, output)
     if report:
@@ -140,7 +141,7 @@ def _fit_and_judge(
     answers = predictor.on_target(judge.answers)
     progress("Checking the predictions")
     diagnosis = judge.diagnose(predictor, answers, random_labels=not inputs.picked.any(), full=full)
-    lines = prediction_table(inputs.ids, judge.columns(answers, inputs.task.target_labels))
+    lines = prediction_table(inputs.ids, judge.columns(answers, inputs.task.target_labels), predictor.novelty)
     return lines, replace(diagnosis, left_out=inputs.left_out | diagnosis.left_out)
 
 

@@ -36,4 +36,4 @@ def identify_rows(table: Table, ids: Sequence[str], first_row: int = 1) -> pd.Da
 
 def _heading(name: str) -> str:
     """Return an id column's name in an output file, where ours come first."""
-    return f"{name} (id)" if name.casefold() in ("row", "prediction", "confidence") else name
+    return f"{name} (id)" if name.casefold() in ("row", "prediction", "confidence", "novelty") else name

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from domainbridge.assess.predictions import Predictions
+from domainbridge.assess.judge import judge_for
+from domainbridge.data.tables import as_table
+from domainbridge.digest.novelty import novelty_of
 from domainbridge.encode.notation import Notation
 from domainbridge.errors import InputError
 from domainbridge.io.csv_writer import check_csv_name, write_csv
@@ -30,7 +31,10 @@ from domainbridge.jobs.identifiers import identify_rows
 from domainbridge.jobs.inputs import File
 from domainbridge.jobs.number_cells import expected_notation, with_numbers_read
 from domainbridge.jobs.options import FileOptions
+from domainbridge.jobs.predictions_file import class_counts, prediction_table, with_saved_rule
 from domainbridge.methods.catalogue import find_method
+from domainbridge.numerics.chunks import map_rows
+from domainbridge.numerics.maps import chain
 from domainbridge.store.atomic import check_outputs
 from domainbridge.store.model_file import load
 
@@ -47,17 +51,16 @@ class PredictSummary:
     output: str
 
 
-def prediction_table(ids: pd.DataFrame, best: Predictions, classes: np.ndarray) -> pd.DataFrame:
-    """Return the lines of a predictions file."""
-    return ids.assign(prediction=classes[best.codes], confidence=best.confidence.astype(np.float64).round(4))
-
-
 def predict_file(
     model_file: File,
     file: File,
     output: File,
     options: FileOptions | None = None,
     *,
+    probabilities: bool = False,
+    positive: Any = None,
+    threshold: float | None = None,
+    cost: Mapping[str, float] | None = None,
     progress: Callable[[str], None] = lambda _: None,
 ) -> PredictSummary:
     """Write a prediction for each row of `file`, a run of rows at a time, so it may be larger than memory."""
@@ -65,24 +68,25 @@ def predict_file(
     check_csv_name(output)
     model = load(model_file)
     reader = _Reader(model, options or FileOptions())
-    counts = Counter(dict.fromkeys(model.classes_.tolist(), 0))
+    choices = {"probabilities": probabilities, "positive": positive, "threshold": threshold, "cost": cost}
+    judge = judge_for(model.outcome_, **with_saved_rule(model, choices, reader.notes))
+    answer = chain(model.row_map(), judge.answers)
+    novelty = model.novelty_ and next(iter(model.novelty_.values()))
+    counts, n_rows = Counter[Any](), 0
 
     def predictions() -> Iterator[pd.DataFrame]:
-        for ids, rows in reader.runs(file):
-            lines = prediction_table(ids, Predictions.of(model.predict_proba(rows)), model.classes_)
-            counts.update(lines["prediction"].value_counts().to_dict())
-            progress(f"Predicted {counts.total():,} rows")
+        nonlocal n_rows
+        for ids, table in reader.runs(file):
+            rows = model.intakes_[-1].read(as_table(table, "X"), "X", type(model).__name__)
+            columns = judge.columns(map_rows(answer, rows))
+            lines = prediction_table(ids, columns, novelty_of(novelty, rows) if novelty else None)
+            counts.update(class_counts(lines, model.outcome_))
+            progress(f"Predicted {(n_rows := n_rows + len(lines)):,} rows")
             yield lines
 
     write_csv(predictions(), output)
-    return PredictSummary(
-        find_method(type(model).__name__).name,
-        str(file),
-        counts.total(),
-        dict(counts),
-        list(reader.notes),
-        str(output),
-    )
+    method = find_method(type(model).__name__).name
+    return PredictSummary(method, str(file), n_rows, dict(counts), list(reader.notes), str(output))
 
 
 class _Reader:

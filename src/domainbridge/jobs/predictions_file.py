@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from domainbridge.encode.names import value_key
 from domainbridge.errors import InputError
 from domainbridge.numerics.arrays import Array
 from domainbridge.wording import quoted
 
 
-def prediction_table(ids: pd.DataFrame, columns: Mapping[str, Array]) -> pd.DataFrame:
+def prediction_table(ids: pd.DataFrame, columns: Mapping[str, Array], novelty: Array | None) -> pd.DataFrame:
+    """The ids, a judge's columns and the novelty. The probabilities, of which there may be many, come last."""
+    last = {name: values for name, values in columns.items() if name.startswith("p_")}
+    columns = {name: values for name, values in columns.items() if name not in last}
+    columns |= ({} if novelty is None else {"novelty": novelty.astype(np.float64).round(5)}) | last
     if clash := next((name for name in ids.columns if name in columns), None):
         raise InputError(
             f"The id column {quoted(clash)} is named like a column of the predictions. Rename it."
@@ -26,3 +33,27 @@ def class_counts(lines: pd.DataFrame, outcome: Any) -> dict[Any, int]:
         return {}
     counts = lines["prediction"].value_counts()
     return {name: int(counts.get(name, 0)) for name in outcome.names.tolist()}
+
+
+def remember_rule(model: Any, judge: Any) -> None:
+    """Keep a threshold with the model, so that its file predicts the rows of the target as this job did."""
+    decision = getattr(judge, "decision", None)
+    if decision and decision.threshold is not None:
+        rule = {"positive": model.classes_.tolist()[decision.positive], "threshold": decision.threshold}
+        model.intakes_ = tuple(
+            replace(each, layout=(each.layout or {}) | {"rule": rule}) for each in model.intakes_
+        )
+
+
+def with_saved_rule(model: Any, choices: dict[str, Any], notes: dict[str, None]) -> dict[str, Any]:
+    """The user's choices, completed by the rule that the model was saved with."""
+    rule = (model.intakes_[-1].layout or {}).get("rule")
+    if not rule or (
+        choices["positive"] is not None and value_key(choices["positive"]) != value_key(rule["positive"])
+    ):
+        return choices
+    if choices["threshold"] is not None or choices["cost"] is not None:
+        return choices | {"positive": rule["positive"]}
+    name, threshold = quoted(rule["positive"]), rule["threshold"]
+    notes[f"As when the model was saved, {name} is predicted from a probability of {threshold:.3g}."] = None
+    return choices | rule

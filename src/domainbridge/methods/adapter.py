@@ -16,6 +16,7 @@ from domainbridge.data.arguments import as_domain_ids, map_domains, task_from_ar
 from domainbridge.data.pairing import in_step
 from domainbridge.data.tables import as_table, count_rows
 from domainbridge.data.task import TARGET, Task
+from domainbridge.digest.novelty import Novelties, novelty_of
 from domainbridge.digest.record import Digest
 from domainbridge.encode.intake import Intake, read_task
 from domainbridge.encode.plan import ColumnPlan
@@ -148,6 +149,8 @@ class Adapter(BaseEstimator):
         }
         self.heads_ = dict(task.per_domain(solution.head))
         self.digest_ = Digest.of(as_read, self.row_map, with_cells=self._keeps_cells) if digest else None
+        heads = {key: self.row_map(key) for key in self.heads_} if task.n_classes else {}
+        self.novelty_ = Novelties(as_read, heads, self.features_) if digest else None
         return self
 
     def read(self, task: Task) -> Task:
@@ -222,6 +225,25 @@ class Adapter(BaseEstimator):
         """From a fitted domain's rows, as read, to their predictions or, without the `head`, to their features."""
         key = self._fitted_domain(domain)
         return chain(self.features_[key], self.heads_[key] if head else IDENTITY)
+
+    def novelty(self, X: Any, *, sample_domain: Any = None) -> Array:
+        """From 0 to 1 for each target row: how unlike the source it is. Above 0.5, its prediction is a guess.
+
+        The target's overall shift is allowed for. NaN if the source had fewer than ten distinct rows.
+        """
+        check_is_fitted(self)
+        if (maps := self.novelty_) is None:
+            raise InputError("this model was saved before 0.3.0, without what novelty needs; fit it again")
+
+        def of_table(table: Any, domain: int | None) -> Rows:
+            if (key := self._fitted_domain(domain)) >= 0:
+                raise InputError("novelty is for a target's rows, and sample_domain marks some as a source's")
+            return novelty_of(maps[key], self.intakes_[-1].read(table, "X", type(self).__name__))
+
+        table = as_table(X, "X")
+        if sample_domain is None:
+            return of_table(table, None)
+        return map_domains(of_table, table, as_domain_ids(sample_domain, count_rows(table)))
 
     def _predict_table(self, table: Any, domain: int | None, *, head: bool) -> Rows:
         steps, intake = self.row_map(domain, head=head), self.intakes_[domain is None or domain < 0]

@@ -52,6 +52,7 @@ def _from_format_1(header: Header) -> Header:
         "features": features,
         "heads": state.pop("heads_"),
         "digest": None,
+        "novelty": None,
     }
     method = find_method(header["method"]).name
     return {"method": method, "parameters": parameters, "state": model | {"results": state}}

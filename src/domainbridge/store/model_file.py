@@ -34,6 +34,7 @@ _MODEL = {
     "features": "features_",
     "heads": "heads_",
     "digest": "digest_",
+    "novelty": "novelty_",
 }
 _SOLVER_RESULTS = ("n_iter_", "stop_reason_", "history_")
 

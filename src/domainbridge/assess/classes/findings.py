@@ -66,7 +66,10 @@ class ClassDiagnosis(Diagnosis):
             return "suspect", "Do not rely on these predictions until the problem below is explained."
         if self.estimate is None or self.expected is None:
             return "unknown", "Every target row was trained on, so there are no predictions to judge."
-        return verdict.from_estimate(self.estimate, self.expected, self.positive, by_ranking=self.by_ranking)
+        grade, words = verdict.from_estimate(
+            self.estimate, self.expected, self.positive, by_ranking=self.by_ranking
+        )
+        return "unknown" if grade == "fair" and self.problems else grade, words
 
     @property
     def grade(self) -> str:

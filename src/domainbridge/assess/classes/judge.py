@@ -22,7 +22,7 @@ from domainbridge.assess.findings import common_findings
 from domainbridge.assess.intervals import Estimate
 from domainbridge.assess.labelled_rows import AUDIT, CROSS_VALIDATION, Checked
 from domainbridge.assess.predictor import Predictor
-from domainbridge.assess.views import Views, shares_columns
+from domainbridge.assess.views import Views
 from domainbridge.data.outcome import Classes, is_known
 from domainbridge.data.task import Task
 from domainbridge.methods.baselines.source_only import SourceOnly
@@ -81,7 +81,7 @@ class ClassJudge:
         self, predictor: Predictor, answers: Array, *, random_labels: bool, full: bool
     ) -> ClassDiagnosis:
         task, predictions = predictor.task, Predictions.of(answers)
-        opinion, comparable = SecondOpinion.of(predictor.views), shares_columns(task)
+        opinion, comparable = SecondOpinion.of(predictor.views), task.shares_columns
         source_counts = np.bincount(task.source_labels, minlength=task.n_classes)
         is_rare = task.n_classes == 2 and source_counts.min() < _RARE * source_counts.sum()
         by_ranking = bool(self.decision.is_asked_for or is_rare)
@@ -98,7 +98,14 @@ class ClassJudge:
         found += problems.harmful_adaptation(measured, by_ranking=by_ranking) if measured else []
         final = np.where(is_known(task.target_labels), task.target_labels, predictions.codes)
         return ClassDiagnosis(
-            **common_findings(predictor, predictions.codes, 1 - predictions.confidence, found, full=full),
+            **common_findings(
+                predictor,
+                predictions.codes,
+                1 - predictions.confidence,
+                found,
+                full=full,
+                error_rate=1 - measured.accuracy if measured else None,
+            ),
             remark=remark,
             classes=self.classes,
             decision=self.decision,
@@ -139,7 +146,7 @@ class ClassJudge:
             if labelled_rows.look_hand_picked(own[:, 1], others[:, 1]):
                 reason = "they are harder or easier than the other rows, so they are no random sample"
                 return None, labelled_rows.unmeasured(task, reason)
-        rivals = unadapted_classifiers(task) if shares_columns(task) else {}
+        rivals = unadapted_classifiers(task) if task.shares_columns else {}
         unadapted = {
             name: self._measure(checked, *self._held_out(method, its_task, checked))
             for name, (method, its_task) in rivals.items()
