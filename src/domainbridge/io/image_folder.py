@@ -35,11 +35,14 @@ def read_image_folder(request: Request) -> Iterator[Table]:
     images = [parts for parts in found if parts[-1].lower().endswith(SUFFIXES)]
     if not images:
         raise InputError(f"{request.name} holds no images.")
-    # As objects, paths keep a name that is not UTF-8.
-    frame, label = pd.DataFrame({FILE: [Path(*parts) for parts in images]}), request.label or "label"
+    frame, label = (
+        pd.DataFrame({FILE: [_text("/".join(parts)) for parts in images]}),
+        request.label or "label",
+    )
     if any(classes := _class_folders([parts[:-1] for parts in images])):
         frame[label] = classes
-    table = Table(request.name, frame, label_column=label, is_image_folder=True)
+    paths = [request.path.joinpath(*parts) for parts in images]
+    table = Table(request.name, frame, label_column=label, image_paths=paths)
     if stray := ["/".join(parts) for parts in found if not parts[-1].lower().endswith(SUFFIXES)]:
         table.notes.append(f"{request.name}: passed over files that are not images: {listed(stray, 3)}.")
     yield table
@@ -72,5 +75,8 @@ def _class_folders(folders: list[tuple[str, ...]]) -> list[str]:
             break
         folders = [parts[1:] for parts in folders]
     # macOS spells accents apart from their letters.
-    names = (os.fsencode(parts[0]).decode(errors="replace") if parts else "" for parts in folders)
-    return [unicodedata.normalize("NFC", name) for name in names]
+    return [unicodedata.normalize("NFC", _text(parts[0])) if parts else "" for parts in folders]
+
+
+def _text(name: str) -> str:
+    return os.fsencode(name).decode(errors="backslashreplace")

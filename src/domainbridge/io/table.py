@@ -71,6 +71,7 @@ class Table:
     decimal : the decimal mark that the reader saw, or that the separator implies.
     notes : what the user should know about how the file was read.
     folder : where the paths in its cells start from.
+    image_paths : a folder's images. Its cells are text, which cannot spell a name that is not UTF-8.
     image_names : each row's image as the user names it, once a job has found a column of images.
     """
 
@@ -83,8 +84,12 @@ class Table:
     decimal: str = ""
     notes: list[str] = field(default_factory=list)
     folder: Path = Path()
-    is_image_folder: bool = False
+    image_paths: list[Path] | None = None
     image_names: Any = None
+
+    @property
+    def is_image_folder(self) -> bool:
+        return self.image_paths is not None
 
     @property
     def is_frame(self) -> bool:

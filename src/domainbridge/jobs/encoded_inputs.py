@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +20,6 @@ from domainbridge.encode.pretrained.columns import with_encoders_at
 from domainbridge.encode.pretrained.embedding import embed
 from domainbridge.encode.pretrained.image_cells import count_found, image_of, image_sample
 from domainbridge.errors import InputError
-from domainbridge.io.image_folder import FILE
 from domainbridge.io.table import Table
 from domainbridge.jobs.options import TableOptions
 from domainbridge.wording import listed, quoted
@@ -63,6 +61,8 @@ def find_images(tables: Sequence[Table], options: TableOptions) -> None:
 
 
 def _image_columns(table: Table) -> list[str]:
+    if table.is_image_folder:
+        return [table.rows.columns[0]]
     written = (name for name, dtype in table.rows.dtypes.items() if dtype.kind == "O")
     samples = {name: image_sample(table.rows[name]) for name in written}
     return [name for name, cells in samples.items() if count_found(cells, _start_of(cells, table))]
@@ -83,16 +83,10 @@ def locate_images(table: Table, names: Sequence[str]) -> None:
         columns = {names[0]: table.rows[own[0]]}
     for name, column in columns.items():
         if table.image_names is None:
-            table.image_names = column.astype(object).map(_as_written, na_action="ignore")
-        start = table.folder if table.is_image_folder else _start_of(image_sample(column), table)
-        paths = pd.Series([image_of(cell, start) for cell in column], column.index, dtype=object)
-        table.rows[column.name if name in places else name] = paths
-    if table.is_image_folder and FILE not in names:
-        table.rows[FILE] = table.image_names
-
-
-def _as_written(cell: Any) -> str:
-    return os.fsencode(cell.as_posix()).decode(errors="replace") if isinstance(cell, Path) else str(cell)
+            table.image_names = column
+        start = _start_of(image_sample(column), table)
+        paths = table.image_paths or [image_of(cell, start) for cell in column]
+        table.rows[column.name if name in places else name] = pd.Series(paths, column.index, dtype=object)
 
 
 def _keep_class_folders(target: Table, source: Table, label: str | None) -> None:

@@ -68,7 +68,7 @@ class EncodedColumn:
 
 def listed_encoders(encoders: Encoders) -> tuple[str, ...]:
     given = [encoders] if isinstance(encoders, str | os.PathLike) else encoders or ()
-    return tuple(map(os.fspath, given))
+    return tuple(map(str, given))
 
 
 def named_models(encoders: Encoders) -> dict[str, Checkpoint]:
@@ -112,9 +112,9 @@ def plan_encoded(
             parts += [frame.iloc[:, at] for at in match_names(list(columns[TEXTS]), frame.columns).values()]
         models[TEXTS] = Checkpoint.find(text_model_for(map(_sampled_texts, parts)))
     return tuple(
-        _fitted(EncodedColumn(name, kind, checkpoint, 0), parts, beside_others)
+        _fitted(EncodedColumn(name, kind, models[kind], 0), parts, beside_others)
         for kind in columns
-        if (checkpoint := models.get(kind))
+        if kind in models
         for name, parts in columns[kind].items()
     )
 

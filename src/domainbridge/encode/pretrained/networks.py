@@ -23,7 +23,7 @@ from domainbridge.numerics.devices import require_device
 #: For the positions of some items: their features, or why each has none.
 Encoded = dict[int, np.ndarray | UnreadableImage]
 
-_LOCAL_DATA_ONLY = {"local_files_only": True, "trust_remote_code": False}
+_LOCAL_DATA_ONLY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 # More would mostly wait for Python's lock, and each holds a decoded image.
 _MOST_WORKERS = 8
 _UNUSED_WEIGHTS = ("pooler", "decoder", "mask_token")
