@@ -214,3 +214,19 @@ def test_a_frame_of_pil_images_in_python(tiny_image_model, tmp_path):
     assert model.score(new, new["colour"]) == 1
     with pytest.raises(InputError, match=r"gone\.png does not exist"):
         model.predict(pd.DataFrame({"path": ["gone.png"]}))
+
+
+def test_the_report_holds_images_and_texts_only_on_request(run, tiny, tmp_path):
+    write_swatches(tmp_path / "old")
+    write_swatches(tmp_path / "new", flat=True, seed=1)
+    requests(0).to_csv("old.csv", index=False)
+    requests(0).assign(text=lambda table: table["text"] + " <b>now</b>").to_csv("new.csv", index=False)
+    for files, more, sign in (
+        ("old new", tiny, '<img src="data:image/jpeg;base64,/9j/'),
+        ("old.csv new.csv --label intent", (), "&lt;b&gt;now&lt;/b&gt;"),
+    ):
+        for option, is_shown in (("", False), ("--show-items", True)):
+            run(f"adapt {files} --method coral -o out.csv --report page.html {option}", *more)
+            page = (tmp_path / "page.html").read_text("utf-8")
+            assert (sign in page) == ("images and texts of the rows" in page) == is_shown
+            assert "<b>now" not in page
