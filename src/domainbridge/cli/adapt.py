@@ -19,6 +19,7 @@ def adapt(
     class_shares: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = (),
     risk: options.Risk = options.DEFAULT_RISK,
     report: Path | None = None,
+    show_items: bool = False,
     save: Path | None = None,
     device: str = "cpu",
     scheduler: str | None = None,
@@ -37,8 +38,10 @@ def adapt(
         The target's class shares, if you know them: yes=0.2,no=0.8.
     report
         Also write the checks to this file, as one HTML page.
+    show_items
+        Show the least certain and the unfamiliar images or texts in the report, which then holds them.
     device
-        Fit on a GPU, such as cuda or cuda:1. Needs PyTorch.
+        Encode and fit on a GPU, such as cuda or cuda:1. Needs PyTorch.
     scheduler
         Fit on the Dask cluster at this address. The files must be Parquet files or folders of them.
     save
@@ -59,6 +62,7 @@ def adapt(
             class_shares=shares,
             **risk.choices(),
             report=report,
+            show_items=show_items,
             save=save,
             device=device,
             scheduler=scheduler,

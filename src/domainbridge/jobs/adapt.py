@@ -19,7 +19,7 @@ from domainbridge.encode.pretrained.context import encoding
 from domainbridge.errors import InputError
 from domainbridge.io.csv_writer import write_csv
 from domainbridge.jobs.device import device_mover, on_device
-from domainbridge.jobs.encoded_inputs import encoder_notes
+from domainbridge.jobs.encoded_inputs import encoder_notes, target_items
 from domainbridge.jobs.inputs import File, Inputs, check_files, read_inputs
 from domainbridge.jobs.options import TableOptions
 from domainbridge.jobs.predictions_file import class_counts, prediction_table, remember_rule
@@ -75,6 +75,7 @@ def adapt_files(
     threshold: float | None = None,
     cost: Mapping[str, float] | None = None,
     report: File | None = None,
+    show_items: bool = False,
     save: File | None = None,
     device: str = "cpu",
     scheduler: str | None = None,
@@ -85,6 +86,8 @@ def adapt_files(
     The arguments are those of ``domainbridge adapt``. Nothing is written until all the work is done.
     """
     check_files(sources, target, options, output, report, save)
+    if show_items and not report:
+        raise InputError("--show-items puts images and texts in the report, so it needs --report too.")
     model = _unfitted(method, dict(parameters or {}), class_shares)
     progress("Reading")
     with (
@@ -103,7 +106,7 @@ def adapt_files(
         summary = replace(summary, model=str(save), model_holds=model_file.save(model, save))
     write_csv(lines, output)
     if report:
-        _write_report(summary, inputs, report)
+        _write_report(summary, inputs, report, target_items(inputs.task) if show_items else None)
     return replace(summary, report=str(report) if report else None)
 
 
@@ -170,7 +173,7 @@ def _summarise(
     )
 
 
-def _write_report(summary: AdaptSummary, inputs: Inputs, path: File) -> None:
+def _write_report(summary: AdaptSummary, inputs: Inputs, path: File, items: pd.DataFrame | None) -> None:
     from domainbridge.report.page import render_report, write_page
 
     ids = [as_text(column).to_pylist() for _, column in inputs.ids.iloc[:, 1:].items()]
@@ -178,7 +181,12 @@ def _write_report(summary: AdaptSummary, inputs: Inputs, path: File) -> None:
     title = f"{', '.join(Path(name).name for name in inputs.source_names)} to {Path(inputs.target_name).name}"
     numbers = inputs.ids["row"].to_numpy()
     page = render_report(
-        summary.diagnosis, title=title, row_names=row_names, row_numbers=numbers, notes=summary.notes
+        summary.diagnosis,
+        title=title,
+        row_names=row_names,
+        row_numbers=numbers,
+        notes=summary.notes,
+        items=items,
     )
     write_page(page, path)
 

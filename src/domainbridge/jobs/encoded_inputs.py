@@ -145,6 +145,13 @@ def relocate_encoders(model: Any, places: Sequence[str]) -> None:
     )
 
 
+def target_items(task: Task) -> pd.DataFrame | None:
+    """The target's columns of images and of free text, if it has any."""
+    plan, table = task.intakes[-1].plan, task.each[-1].table
+    names = plan.columns_used[len(plan.numbers) + len(plan.categories) :] if plan else ()
+    return table[list(names)] if names and isinstance(table, pd.DataFrame) else None
+
+
 def language_notes(plan: ColumnPlan, frame: pd.DataFrame) -> list[str]:
     return [
         f"{frame.attrs['file']}: the text in {quoted(each.name)} is not English, but the encoder knows only "

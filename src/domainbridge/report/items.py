@@ -33,7 +33,9 @@ def listed_items(diagnosis: Diagnosis, items: Any) -> dict[int, list[Item]]:
         return {}
     table = to_pandas(items) if is_frame(items) else pd.Series(list(items), dtype=object).to_frame()
     if len(table) != diagnosis.n_target:
-        raise InputError(f"items must have one for each of the {diagnosis.n_target} target rows, not {len(table)}")
+        raise InputError(
+            f"items must have one for each of the {diagnosis.n_target} target rows, not {len(table)}"
+        )
     shown = [_picture if count_found(image_sample(column)) else _text for _, column in table.items()]
     return {
         row.index: [show(cell) for show, cell in zip(shown, table.iloc[row.index], strict=True)]

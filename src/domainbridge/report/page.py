@@ -14,6 +14,7 @@ from markupsafe import Markup
 from domainbridge.assess.findings import Diagnosis
 from domainbridge.errors import InputError
 from domainbridge.report import charts, class_charts, quantity_charts
+from domainbridge.report.items import listed_items
 from domainbridge.store.atomic import atomic_path
 from domainbridge.wording import visible
 
@@ -65,6 +66,7 @@ def render_report(
     row_names: Sequence[Any] | None = None,
     row_numbers: Any = None,
     notes: Sequence[str] = (),
+    items: Any = None,
     **values: Any,
 ) -> str:
     """The page as text. See `write_report`. `row_numbers` are those of the target's rows in their file."""
@@ -78,6 +80,7 @@ def render_report(
         d=diagnosis,
         title=title,
         notes=notes,
+        items=listed_items(diagnosis, items),
         row_names=None if row_names is None else list(row_names),
         row_numbers=range(1, count + 1) if row_numbers is None else row_numbers,
         **values,
@@ -99,6 +102,7 @@ def write_report(
     title: str = "",
     row_names: Sequence[Any] | None = None,
     notes: Sequence[str] = (),
+    items: Any = None,
 ) -> None:
     """Write a diagnosis as one self-contained HTML page, atomically.
 
@@ -107,5 +111,7 @@ def write_report(
     title : what the page is about, such as the files' names.
     row_names : a name for each target row, shown beside its number.
     notes : sentences for the foot of the page.
+    items : an image (a path or a PIL image) or a text for each target row, or a table of such columns. The page
+        then shows, and so holds, those of the least certain and the unfamiliar rows.
     """
-    write_page(render_report(diagnosis, title=title, row_names=row_names, notes=notes), path)
+    write_page(render_report(diagnosis, title=title, row_names=row_names, notes=notes, items=items), path)
