@@ -124,6 +124,8 @@ def test_a_measurement_in_other_units_is_kept():
         "\u20b9{:,.2f}",
         "USD {:.2f}",
         "EUR{:.2f}",
+        "R{:.2f}",
+        "${:.2f}/hr",
         "R$ {:,.2f}",
         "Rs. {:.2f}",
         "{:.2f} kr",
@@ -136,6 +138,27 @@ def test_amounts_keep_their_value_in_any_currency_or_unit(form):
     plan, table = plan_with(cells), SOURCE.assign(extra=cells)
     assert_array_equal(plan(table)[:, 1], SOURCE["BodyWeight"])
     assert plan(table[:1].assign(extra="1234.5"))[0, 1] == 1234.5
+
+
+@pytest.mark.parametrize("form", ["{:.0f}h {:.0f}m", "PT{:.0f}H{:.0f}M", "{:.0f} hr {:.0f} min"])
+def test_durations_in_words_are_seconds(form):
+    minutes = RNG.integers(60, 600, 200)
+    cells = [form.format(*divmod(each, 60)) for each in minutes]
+    assert_array_equal(plan_with(cells)(SOURCE.assign(extra=cells))[:, 1], 60 * minutes)
+
+
+def test_a_date_that_is_declared_a_number_counts_seconds():
+    for table in (SOURCE, SOURCE.assign(seen=pd.to_datetime(SOURCE["seen"]))):
+        plan = SourceOnly(column_kinds={"seen": "number"}).fit(table, LABELS).columns_
+        assert plan(table[:2])[:, 0].tolist() == [1_577_836_800, 1_577_923_200]
+
+
+def test_vectors_in_cells_are_spread_over_columns():
+    vectors = SOURCE[["age", "change"]].to_numpy(float)
+    table = pd.DataFrame({"embedding": [None, *vectors[1:]], "city": SOURCE["city"]})
+    plan = SourceOnly().fit(table, LABELS).columns_
+    assert plan.numbers == ("embedding[0]", "embedding[1]")
+    assert_array_equal(plan(table)[:, :2], [[np.nan, np.nan], *vectors[1:]])
 
 
 def test_another_unit_is_never_read_as_the_same():
@@ -169,6 +192,7 @@ def test_durations_are_seconds(write):
         ["NA", "DE", "FR", "ZA"],
         ["Na", "K", "Cl"],
         ["na", "de", "fr"],
+        ["2.2.10", "2.3.11", "3.1.10"],
         [f"Ward {number}" for number in range(40)],
     ],
 )

@@ -63,6 +63,11 @@ def test_stacked_whole_labels_with_gaps_come_back_whole(library):
     assert (predicted[200:] == Y + 2**60).mean() > 0.95
 
 
+def test_gaps_and_byte_orders_of_other_libraries_are_read():
+    model, holed = SourceOnly().fit(X, Y.astype(">i4")), np.where(T > 6, np.nan, T)
+    assert_array_equal(model.predict_proba(pd.DataFrame(holed).astype("Float64")), model.predict_proba(holed))
+
+
 def test_labels_follow_a_pandas_index():
     source, target, labels, truth = (
         each.set_axis(each.index + 500) for each in (SOURCE, TARGET, LABELS, TRUTH)
@@ -96,6 +101,8 @@ def test_labels_stay_with_their_rows_through_a_dask_merge(tmp_path):
     )
     dd.from_pandas(table.assign(y=Y), 12).to_parquet(tmp_path)
     stored = dd.read_parquet(tmp_path)
+    with pytest.raises(InputError, match="X_target has no rows"):
+        CORAL().fit(table, Y, X_target=stored[stored["a"] > 99])
     model = SourceOnly().fit(narrow := stored[["a", "b"]], stored["y"])
     assert model.score(table, Y) == SourceOnly().fit(table[["a", "b"]], Y).score(table, Y)
     assert_array_equal(model.predict(narrow).compute(), model.predict(table))

@@ -19,7 +19,7 @@ from domainbridge.data.outcome import UNLABELLED, Classes, Quantity
 from domainbridge.data.tables import count_rows, from_pandas, is_frame, select_rows, stack_frames, to_pandas
 from domainbridge.data.task import Domain, Task
 from domainbridge.encode.intake import Intake, read_task
-from domainbridge.errors import InputError
+from domainbridge.errors import InputError, LeftOutWarning
 from domainbridge.methods.adapter import Adapter
 from domainbridge.methods.heads import own_probabilities, own_scores
 from domainbridge.numerics.arrays import Array, to_numpy
@@ -44,7 +44,8 @@ def as_predictor(model: Any, X: Any, y: Any, X_target: Any, y_target: Any, sampl
         check_is_fitted(model)
     (X, restore), X_target = _as_columns(X), None if X_target is None else _as_columns(X_target)[0]
     task = with_target(task_from_arguments(X, y, X_target, y_target, sample_domain, _outcome_of(model)))
-    intake = Intake.of(task, task.sources, task.targets)
+    with warnings.catch_warnings(action="ignore", category=LeftOutWarning):  # The model still gets them.
+        intake = Intake.of(task, task.sources, task.targets)
     return TablePredictor(model, read_task(task, intake, intake), restore)
 
 
@@ -160,7 +161,8 @@ class TablePredictor(Predictor):
         given = self._table(self.task.sides[1], indices)
         table = (to_pandas(given) if is_frame(given) else given).copy()
         if is_frame(table):
-            at = list(map(str, table.columns)).index(name)
+            names = list(map(str, table.columns))
+            at = names.index(name if name in names else name.rpartition("[")[0])  # one entry of a vector
             table.isetitem(at, table.iloc[order, at].array)
             table = from_pandas(table, given)
         else:

@@ -39,6 +39,7 @@ def as_labels(values: Any, count: int, name: str) -> Array:
     if isinstance(values, list | tuple) and pd.isna(np.asarray(values, dtype=object)).any():
         values = np.asarray(values, dtype=object)  # or NaN beside strings would become "nan"
     labels = to_numpy(as_values(values))
+    labels = labels.astype(labels.dtype.newbyteorder("="), copy=False)  # FITS and HDF5 may be big-endian.
     if labels.ndim == 2 and labels.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected; it is read as one label a row."
         warnings.warn(message, DataConversionWarning, stacklevel=5)

@@ -89,7 +89,7 @@ def as_table(table: Any, name: str) -> Any:
         twin = next(each for each in names if names.count(each) > 1)
         raise InputError(f"{name} has more than one column named {twin!r}. Rename or remove one.")
     if is_frame(table):
-        if not is_lazy_frame(table) and not len(table):
+        if not (_has_rows(table) if is_lazy_frame(table) else len(table)):
             raise InputError(f"{name} has no rows")
         return table
     if not isinstance(table, np.ndarray | np.generic) and array_api_compat.is_array_api_obj(table):
@@ -107,6 +107,10 @@ def as_table(table: Any, name: str) -> Any:
     rows = sparse.csr_array(rows, copy=not rows.has_canonical_format)
     rows.sum_duplicates()
     return rows
+
+
+def _has_rows(lazy: Any) -> bool:
+    return bool(len(lazy.partitions[0]) or len(lazy))  # The first partition nearly always settles it.
 
 
 def _as_foreign_floats(rows: Rows, name: str) -> Rows:

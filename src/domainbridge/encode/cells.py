@@ -36,6 +36,7 @@ _DIGITS = {
 }
 _BARE = {mark: re.compile(rf"-?\d+(?:[{mark}]\d+)?", re.ASCII) for mark in ".,"}
 _DURATION = re.compile(r"(?:(\d+) days?,? )?(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)", re.ASCII)
+_TIME_OF_DAY = re.compile(r"(\d\d?):([0-5]\d)(?::([0-5]\d))? ?([ap])m", re.ASCII)
 _LONGEST_NUMBER = 100
 
 
@@ -63,6 +64,9 @@ def _parse_short(cell: str, mark: str) -> float | None:
     elif duration := _DURATION.fullmatch(body):
         spans = zip(duration.groups("0"), (86_400, 3_600, 60, 1), strict=True)
         value = sum(float(count.replace(",", ".")) * seconds for count, seconds in spans)
+    elif clock := _TIME_OF_DAY.fullmatch(body):
+        hour, minute, second, half = clock.groups("0")
+        value = 3_600.0 * (int(hour) % 12 + 12 * (half == "p")) + 60 * int(minute) + int(second)
     else:
         return None
     negative = bracket or "-" in (sign, inner_sign, trailing_sign)

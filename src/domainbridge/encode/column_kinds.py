@@ -16,7 +16,7 @@ from domainbridge.encode.bookkeeping import DATE, IDENTIFIER, is_date, reason_to
 from domainbridge.encode.categories import Tally
 from domainbridge.encode.free_text import are_sentences, share_words
 from domainbridge.encode.names import find_columns, match_names
-from domainbridge.encode.notation import Notation, is_written, refuse_words
+from domainbridge.encode.notation import DATES, SPANS, Notation, as_seconds, is_written, refuse_words
 from domainbridge.encode.pretrained.image_cells import count_found, holds_objects, image_sample
 from domainbridge.errors import InputError
 from domainbridge.wording import listed, quoted
@@ -29,10 +29,9 @@ _SAMPLE, _HEAD_ROWS = 200, 64
 #: With more different values than this, numbers measure something. With fewer they may as well be names.
 _FEW_VALUES = 20
 _AMOUNT = r"(?P<amount>[(+-]{0,2}\d(?:[\d.,' \xa0\u202f]*\d)?)"
-_UNIT_AFTER = re.compile(rf"{_AMOUNT}\s?(?P<unit>(?:[^\W\d_]|°)[^\s\d]{{0,11}}[23]?)")
-_UNIT_BEFORE = re.compile(
-    rf"[(+-]?(?P<unit>[^\W\d_]{{1,3}}\.?(?=\s)|[A-Z]{{1,2}}\$|[A-Z]{{3}}(?=.*[.,]))\s?{_AMOUNT}\)?"
-)
+_UNIT_AFTER = re.compile(rf"[^\w\s(+-]?{_AMOUNT}\s?(?P<unit>(?:[^\W\d_]|°)[^\s\d)]{{0,11}}[23]?)\)?")
+# Letters that touch a whole number make a code: SKU1234.
+_UNIT_BEFORE = re.compile(rf"[(+-]?(?P<unit>[^\W\d_]{{1,3}}(?:\$|\.?(?=\s|\d+[.,])))\s?{_AMOUNT}\)?")
 _NO_QUANTITY = re.compile(r"0\d+|\d{16,}")
 _CODE = re.compile(r"[A-Z]{1,3}-?\d[\dA-Z.]+|\d+[A-Z]")
 
@@ -161,13 +160,23 @@ def _may_be_numbers(column: _Column) -> bool:
 
 
 def _units(column: _Column) -> set[str]:
-    """Return the units, if the cells are many different numbers that nearly all have one: 72.5 kg, USD 12."""
+    """Return the units, if the cells are numbers that nearly all have one: 72.5 kg, USD 12."""
     units = []
     for cell in column.sample:
         found = _UNIT_AFTER.fullmatch(cell) or _UNIT_BEFORE.fullmatch(cell)
-        if found and cells.is_number(found["amount"]) and not cells.is_number(cell):
+        if found and cells.is_number(found["amount"].lstrip("(")) and not cells.is_number(cell):
             units.append(found["unit"].lower())
     return set(units) if len(units) > 0.8 * len(column.sample) else set()
+
+
+def _unit(column: _Column, *, is_declared: bool) -> str:
+    """Return the one unit that makes numbers of a column's cells, or "" if there is none."""
+    if len(found := _units(column)) == 1:
+        return found.pop()
+    for unit in (SPANS, DATES) if is_declared else (SPANS,):
+        if np.isnan(as_seconds(column.sample[:40], unit)).mean() < 0.1:
+            return unit
+    return ""
 
 
 def _notation(columns: list[_Column], declared: Mapping[str, Any], known: Notation) -> Notation:
@@ -179,8 +188,8 @@ def _notation(columns: list[_Column], declared: Mapping[str, Any], known: Notati
         if _may_be_numbers(column):
             numeric.append(column)
         elif kind or (column.dtype != "category" and len(set(column.sample)) > _FEW_VALUES):
-            if len(found := _units(column)) == 1:
-                units[column.name] = found.pop()
+            if unit := _unit(column, is_declared=bool(kind)):
+                units[column.name] = unit
             if kind or column.name in units:
                 numeric.append(column)
     known = replace(known, units=units)

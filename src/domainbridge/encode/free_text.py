@@ -33,7 +33,6 @@ _ROWS_FOR_TOPICS = 20_000
 _ROWS_TO_COMPARE = 50
 _WORD = re.compile(WORD)
 _SPACED_WORD = re.compile(rf"(?<![-_@./\w])(?:{WORD})|[\u3040-\u30ff\u4e00-\u9fff]")
-_SEPARATOR = re.compile("[ ,;|]")
 _CELLS_FOR_WORDS = 2_000
 
 
@@ -48,15 +47,14 @@ def share_words(source: Collection[str], target: Collection[str]) -> bool:
     """Say whether a fair part of these different cells have a word that some others have, but not all."""
 
     def words(cells: Collection[str]) -> list[set[str]]:
-        # The parts of one long code, such as a UUID, are words only if they have no digit.
-        return [
-            {word for word in _WORD.findall(cell[:2000]) if word.isalpha() or _SEPARATOR.search(cell)}
-            for cell in islice(cells, _CELLS_FOR_WORDS)
-        ]
+        return [set(_WORD.findall(cell[:2000])) for cell in islice(cells, _CELLS_FOR_WORDS)]
 
     cells = words(source)
     counts = Counter(word for cell in cells for word in cell)
-    telling = {word for word, count in counts.items() if 2 <= count < 0.9 * len(cells)}
+    # The parts of a long code, such as a UUID, come up twice by chance.
+    telling = {
+        word for word, count in counts.items() if (2 if word.isalpha() else 5) <= count < 0.9 * len(cells)
+    }
     if target:
         telling &= set().union(*words(target))
     return sum(not telling.isdisjoint(cell) for cell in cells) > 0.2 * len(cells)

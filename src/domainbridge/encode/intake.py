@@ -15,7 +15,9 @@ from scipy import sparse
 from domainbridge.data.tables import as_table, column_names, is_frame, is_lazy_frame, to_pandas
 from domainbridge.data.task import Domain, Task
 from domainbridge.encode.column_kinds import IGNORED, ColumnKinds, sort_columns
+from domainbridge.encode.notation import Notation
 from domainbridge.encode.plan import ColumnPlan, plan_columns
+from domainbridge.encode.vectors import spread_vectors
 from domainbridge.errors import InputError, LeftOutWarning
 from domainbridge.numerics.arrays import Array, Rows, is_lazy, namespace, to_numpy
 from domainbridge.numerics.chunks import map_rows, sum_rows
@@ -86,7 +88,10 @@ class Intake:
                 raise InputError(f"{given} needs a table with column names, such as a DataFrame")
             return cls(first.shape[1], layout=layout)
         named = cls(len(names := column_names(first)), tuple(map(str, names)))
-        frames = [[named._planning_frame(table) for table in side] for side in (sources, targets, unseen)]
+        frames = [
+            [spread_vectors(named._planning_frame(table)) for table in side]
+            for side in (sources, targets, unseen)
+        ]
         found = (
             kinds
             if isinstance(kinds, ColumnKinds)
@@ -137,9 +142,11 @@ class Intake:
         """Floating-point rows from the result of `as_table`."""
         table = to_pandas(table) if is_frame(table) else table
         if self.plan is None:
-            if is_frame(table):
+            if is_lazy_frame(table):
+                table = as_table(table.to_dask_array(True), name)
+            elif is_frame(table):
                 table = as_table(
-                    table.to_dask_array(True) if is_lazy_frame(table) else table.to_numpy(), name
+                    Notation().block(table, {str(at): at for at in range(table.shape[1])})[0], name
                 )
             self._check_width(table, name, owner)
         elif is_lazy_frame(table):

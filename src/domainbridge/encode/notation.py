@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Mapping
 from dataclasses import field, replace
 from numbers import Number
@@ -13,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from domainbridge.encode.cells import as_text, locate, parse_number
+from domainbridge.encode.cells import MISSING_NUMBER, as_text, distinct_text, locate, parse_number
 from domainbridge.errors import InputError
 from domainbridge.numerics.saveable import saveable
 from domainbridge.wording import quoted
@@ -23,10 +24,14 @@ _SAMPLE = 200
 _CLEAR_LEAD = 8
 _TWO_WAYS = r"^[^\d:]*[1-9]\d{0,2}[.,]\d{3}\D*$"
 _TWO_WAYS_WITH_COMMA = _TWO_WAYS.replace("[.,]", ",")
+_BARE_NUMBER = re.compile(r"^(?!0$)[-+\d.,\s]+$")
 _PLAIN = {
     mark: rf"^-?(\d+|[1-9]\d?\d?([{other}]\d{{3}})+)([{mark}]\d+)?([eE][+-]?\d+)?$"
     for mark, other in (".,", ",.")
 }
+
+#: Two units that are no word beside a number: cells such as "1h 30min" or "PT90M", and dates such as 2024-01-31.
+SPANS, DATES = "(time spans)", "(ISO dates)"
 
 
 class _Evidence(NamedTuple):
@@ -78,6 +83,11 @@ class Notation:
             column = column.dt.total_seconds()
         if not is_written(column):
             return column.to_numpy(dtype=np.float64, na_value=np.nan), np.zeros(len(column), bool)
+        if (unit := self.units.get(name)) in (SPANS, DATES):
+            spellings, codes = distinct_text(column)
+            values = as_seconds(spellings, unit)
+            words = np.isnan(values) & [cell.strip().casefold() not in MISSING_NUMBER for cell in spellings]
+            return values[codes], words[codes]
         text, mark = self._text(name, column), self.marks.get(name, self.decimal)
         if not mark and _holds(text, ","):
             _refuse_doubtful_commas(column, text)
@@ -91,8 +101,10 @@ class Notation:
         if not isinstance(cell, str):
             return float(cell) if _is_stored(cell) else None
         mark = self.marks.get(name, self.decimal)
+        if self.units.get(name) in (SPANS, DATES):
+            return None
         if name in self.units:
-            cell = re.sub(_unit_pattern(self.units[name]), r"\1\2", cell)
+            cell = re.sub(_unit_pattern(self.units[name]), r"\1\2\3", cell)
         return parse_number(cell, mark or ".") if mark or "," not in cell else None
 
     def block(self, frame: pd.DataFrame, places: Mapping[str, int]) -> tuple[Any, Notation]:
@@ -128,14 +140,25 @@ class Notation:
         """The cells that are text, without their unit."""
         stored = _stored_numbers(column)
         text = as_text(column if stored is None else column.mask(stored, ""))
-        if name not in self.units:
+        if self.units.get(name) in (None, SPANS, DATES):
             return text
-        return pc.replace_substring_regex(text, _unit_pattern(self.units[name]), r"\1\2")
+        return pc.replace_substring_regex(text, _unit_pattern(self.units[name]), r"\1\2\3")
 
 
 def is_written(column: pd.Series) -> bool:
     """Say whether a column holds text, and not stored numbers or times."""
     return column.dtype.kind not in "biufmM"
+
+
+def as_seconds(cells: list[str], unit: str | None) -> np.ndarray:
+    """Return `SPANS`, or `DATES` from 1970 on, in seconds; NaN for a cell that is none."""
+    if unit == DATES:
+        spans = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce") - pd.Timestamp(0, tz="UTC")
+    else:
+        # pandas would take a bare number for nanoseconds, and frowns on some spellings of a unit.
+        with warnings.catch_warnings(action="ignore"):
+            spans = pd.to_timedelta([_BARE_NUMBER.sub("", cell) for cell in cells], errors="coerce")
+    return spans.total_seconds().to_numpy()
 
 
 def refuse_words(column: pd.Series, words: np.ndarray) -> None:
@@ -161,14 +184,14 @@ def _refuse_doubtful_commas(column: pd.Series, text: pa.Array) -> None:
     if (first := pc.index(pc.match_substring_regex(text, _TWO_WAYS_WITH_COMMA), True).as_py()) >= 0:
         raise InputError(
             f"{locate(column, first)}: the comma in {quoted(column.iloc[first])} may mark decimals or "
-            "thousands. Name the decimal mark: --decimal point, or --decimal comma."
+            "thousands. Name the decimal mark (--decimal point, or --decimal comma) or, in Python, convert the column."
         )
 
 
 def _unit_pattern(unit: str) -> str:
-    """Matches the unit before or after a number. The two groups hold what must stay."""
+    """Matches the unit before or after a number. The groups hold what must stay."""
     escaped = re.sub(r"[^\w\s°]", lambda sign: f"[{sign[0]}]" if sign[0] != "^" else r"\^", unit)
-    return rf"(?i)^([\s(+-]*){escaped}\s*|(\d)\s*{escaped}\s*$"
+    return rf"(?i)^([\s(+-]*){escaped}\s*|(\d)\s*{escaped}(\)?)\s*$"
 
 
 def _is_stored(cell: Any) -> bool:

@@ -19,6 +19,7 @@ from domainbridge.encode.names import find_columns, value_key
 from domainbridge.encode.notation import Notation
 from domainbridge.encode.pretrained.checkpoint import IMAGES, TEXTS
 from domainbridge.encode.pretrained.columns import EncodedColumn, Encoders, plan_encoded
+from domainbridge.encode.vectors import spread_vectors
 from domainbridge.errors import InputError
 from domainbridge.numerics.saveable import saveable
 
@@ -72,9 +73,13 @@ class ColumnPlan:
     def _codes(self) -> dict[str, dict[str, int]]:
         return {name: {value: at for at, value in enumerate(kept)} for name, kept in self.categories.items()}
 
+    @cached_property
+    def _has_vectors(self) -> bool:
+        return any(name.endswith("[0]") for name in self.numbers)
+
     def __call__(self, frame: pd.DataFrame) -> Any:
         """Return the table as a float array, or as CSR if it is only text or only sparse columns."""
-        used = self.columns_used
+        frame, used = spread_vectors(frame) if self._has_vectors else frame, self.columns_used
         places = dict(zip(used, find_columns(used, frame.columns.tolist(), table_name(frame)), strict=True))
         is_few = len(frame) <= _FEW_ROWS and len(used) > len(self.numbers) and not self.encoded
         blocks = (is_few and self._by_cell(frame, places)) or self._by_column(frame, places)
