@@ -79,21 +79,10 @@ def test_words_move_alike_in_sparse_and_dense_tables():
     assert moved_columns(old[:45], old[45:], intake) == []
 
 
-def test_counts_of_parts_add_up_and_a_million_rows_raise_no_alarm_over_a_trifle():
-    rng, intake = np.random.default_rng(0), Intake(2)
-    profile = Profile.of(old := rng.normal(size=(2000, 2)), old, 2000, Blocks(intake))
-    new = rng.normal(size=(1_000_000, 2)) + 0.05
-    whole = profile.bins.count(new, new, len(new))
-    parts = profile.bins.count(new[:99], new[:99], 99) + profile.bins.count(new[99:], new[99:], len(new) - 99)
-    assert parts.sampled == pytest.approx(whole.sampled)
-    np.testing.assert_allclose(parts.above, whole.above, atol=1e-6)
-    assert measure_drift(profile, whole, intake, 0).size < TOLERANCE
-
-
 def test_a_risk_that_triples_is_drift_though_no_column_moved():
     rng, intake = np.random.default_rng(0), Intake(1)
     rows = rng.normal(size=(2000, 1))
-    profile = Profile.of(rows, np.array([[0.97, 0.03]]), 2000, Blocks(intake))
-    drift = measure_drift(profile, profile.bins.count(rows, np.array([[0.91, 0.09]]), 2000), intake, 2)
+    profile = Profile.of(rows, np.array([[0.97, 0.03]]), Blocks(intake))
+    drift = measure_drift(profile, profile.bins.count(rows, np.array([[0.91, 0.09]])), intake, 2)
     assert drift.columns == []
     assert drift.size > TOLERANCE

@@ -5,9 +5,11 @@ This is microaggregation with regeneration, also called condensation.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from domainbridge.data.task import SOURCE, Domain
 from domainbridge.digest.blocks import Blocks
@@ -82,6 +84,11 @@ class Condensed:
             ),
             count_codes(labels, cells, n_classes) if n_classes else None,
         )
+
+    def recoded(self, codes: Array, n_classes: int) -> Condensed:
+        """With each class under its code among more classes."""
+        parts = self.classes.data, codes[self.classes.indices], self.classes.indptr
+        return replace(self, classes=sparse.csr_array(parts, shape=(len(self.sizes), n_classes)))
 
     @property
     def cells(self) -> Array:

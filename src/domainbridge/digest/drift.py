@@ -70,8 +70,8 @@ def moved_columns(source: Rows, target: Rows, intake: Intake) -> list[MovedColum
     """The columns that differ between two tables as read, the farthest first."""
     source, target = (sample_rows(rows, sample_size(rows)) for rows in (source, target))
     nothing, blocks = np.empty((1, 0)), Blocks(intake)
-    profile = Profile.of(source, nothing, source.shape[0], blocks)
-    return _moved(profile, profile.bins.count(target, nothing, target.shape[0]), blocks)
+    profile = Profile.of(source, nothing, blocks)
+    return _moved(profile, profile.bins.count(target, nothing), blocks)
 
 
 def _variance(old: Shares, new: Shares) -> float:

@@ -35,13 +35,11 @@ def sample_size(rows: Rows) -> int:
     )
 
 
-@saveable("shares", "rows", "sampled", "above", "missing", "values", "outputs", "squares")
+@saveable("shares", "sampled", "above", "missing", "values", "outputs", "squares")
 class Shares:
-    """Means over a table's rows, taken on a sample. `+` pools two tables."""
+    """Means over a random sample of a table's rows."""
 
-    rows: int
-    #: The size of a simple random sample that would be as precise.
-    sampled: float
+    sampled: int
     #: Above each cut of each of `Bins.places`, and without a value there.
     above: Array
     missing: Array
@@ -50,15 +48,6 @@ class Shares:
     #: The model's outputs, and their squares.
     outputs: Array
     squares: Array
-
-    def __add__(self, other: Shares) -> Shares:
-        share = other.rows / (self.rows + other.rows)
-        sampled = 1 / ((1 - share) ** 2 / self.sampled + share**2 / other.sampled)
-        means = (
-            (1 - share) * getattr(self, name) + share * getattr(other, name)
-            for name in ("above", "missing", "values", "outputs", "squares")
-        )
-        return Shares(self.rows + other.rows, sampled, *means)
 
 
 @saveable("bins", "places", "cuts", "values")
@@ -88,8 +77,8 @@ class Bins:
         cuts[-1] = np.where(cuts[-1] == cuts[-2], np.nextafter(cuts[-1], -np.inf), cuts[-1])
         return cls(places, np.nan_to_num(cuts), values)
 
-    def count(self, rows: Rows, outputs: Array, total: int) -> Shares:
-        """`rows` are a sample of `total` rows, in main memory."""
+    def count(self, rows: Rows, outputs: Array) -> Shares:
+        """`rows` are in main memory, and `outputs` are a model's for them."""
         count, values = rows.shape[0], [np.empty(0)]
         if self.cuts is None:
             above, missing = filled_counts(rows)[None, self.places], np.zeros(len(self.places))
@@ -103,7 +92,7 @@ class Bins:
             values.append(np.r_[own, count - own.sum() - none, none])
         outputs = np.asarray(outputs, np.float64)
         shares = ((each / count).astype(np.float32) for each in (above, missing, np.concatenate(values)))
-        return Shares(total, float(count), *shares, outputs.mean(axis=0), np.square(outputs).mean(axis=0))
+        return Shares(count, *shares, outputs.mean(axis=0), np.square(outputs).mean(axis=0))
 
     def groups(self, blocks: Blocks) -> dict[str, Array]:
         """The features that are also judged together, by their positions in `places`."""
@@ -143,8 +132,7 @@ class Profile:
     freedom: tuple[float, ...]
 
     @classmethod
-    def of(cls, rows: Rows, outputs: Array, total: int, blocks: Blocks) -> Profile:
-        """`rows` are a sample of `total` rows, in main memory, and `outputs` a model's for some of them."""
+    def of(cls, rows: Rows, outputs: Array, blocks: Blocks) -> Profile:
         bins = Bins.of(rows, blocks)
         freedom = tuple(bins.freedom(rows, positions) for positions in bins.groups(blocks).values())
-        return cls(bins, bins.count(rows, outputs, total), freedom)
+        return cls(bins, bins.count(rows, outputs), freedom)

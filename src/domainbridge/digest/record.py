@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
+from typing import Any
+
 import numpy as np
 
 from domainbridge.data.outcome import is_known
@@ -24,6 +26,10 @@ from domainbridge.numerics.selection import first_rows, sample_indices, sample_r
 #: The rows that are condensed: of all sources together, at least of each, and of a target.
 _SOURCE_ROWS, _FEWEST_ROWS, BATCH_ROWS = 20_000, 256, 2_000
 _MOST_ENTRIES = 2**22
+NO_DIGEST = (
+    "This model was saved in format 1 (domainbridge 0.2 or earlier), which lacks the digest of its data that check "
+    "and update need. It still predicts. Fit and save it again with this version."
+)
 
 
 @saveable("batch", "cells", "n_labels")
@@ -35,7 +41,7 @@ class Batch:
     n_labels: int
 
 
-@saveable("digest", "profiles", "sources", "batches")
+@saveable("digest", "profiles", "sources", "batches", "lesson")
 class Digest:
     #: By target, for each that has ten rows. After a fit without a target, the source stands in.
     profiles: dict[int, Profile]
@@ -43,6 +49,8 @@ class Digest:
     sources: dict[int, Condensed]
     #: The oldest first.
     batches: tuple[Batch, ...]
+    #: For a quantity, a model of what the labels of batches before the last changed.
+    lesson: Any = None
 
     @classmethod
     def of(cls, task: Task, row_map: Callable[[int], RowMap], *, with_cells: bool) -> Digest:
@@ -55,7 +63,8 @@ class Digest:
         if not with_cells:
             return cls(profiles, {}, ())
         most = max(_SOURCE_ROWS // len(task.sources), _FEWEST_ROWS)
-        sources = {each.id: _condensed_source(task, each, most) for each in task.sources}
+        # The default regressor keeps its fit on the source, and needs no stand-ins for it.
+        sources = {each.id: _condensed_source(task, each, most) for each in task.sources if task.n_classes}
         # Several targets are places side by side, and none of them is the batch before the next.
         only = task.targets[0] if task.has_target and len(task.targets) == 1 else None
         batch = only and batch_of(task, only, row_map(only.id))
@@ -63,11 +72,17 @@ class Digest:
             profiles, {key: cells for key, cells in sources.items() if cells}, (batch,) if batch else ()
         )
 
+    def recoded(self, codes: Array, n_classes: int) -> Digest:
+        """With each class under its code among more classes."""
+        sources = {key: cells.recoded(codes, n_classes) for key, cells in self.sources.items()}
+        batches = tuple(replace(each, cells=each.cells.recoded(codes, n_classes)) for each in self.batches)
+        return replace(self, sources=sources, batches=batches)
+
 
 def profile_of(task: Task, target: Domain, model: RowMap) -> Profile:
     rows = sample_rows(target.rows, min(sample_size(target.rows), BATCH_ROWS))
     rows = rows[summarised_rows(rows, np.zeros(rows.shape[0]))]
-    return Profile.of(rows, map_rows(model, rows), len(target.labels), Blocks(task.intakes[-1]))
+    return Profile.of(rows, map_rows(model, rows), Blocks(task.intakes[-1]))
 
 
 def batch_of(task: Task, target: Domain, model: RowMap) -> Batch | None:

@@ -1,0 +1,96 @@
+"""What `update` does whatever is predicted: when to fit again, and which batches to remember."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from domainbridge.data.outcome import CLASSIFICATION, as_labels, no_label
+from domainbridge.data.tables import as_table, count_rows
+from domainbridge.data.task import TARGET, Domain, Task
+from domainbridge.digest.drift import TOLERANCE, measure_drift
+from domainbridge.digest.profile import sample_size
+from domainbridge.digest.record import NO_DIGEST, Batch, batch_of, profile_of
+from domainbridge.errors import InputError
+from domainbridge.methods.updating import classes, quantity
+from domainbridge.numerics.cells import LEAST_ROWS
+from domainbridge.numerics.chunks import map_rows
+from domainbridge.numerics.selection import sample_rows
+from domainbridge.numerics.threads import one_thread_pool
+
+
+def obstacle(model: Any) -> str | None:
+    """Why a fitted model cannot be updated, if it cannot."""
+    if model.digest_ is None:
+        return NO_DIGEST
+    if not model._keeps_cells:
+        return (
+            f"A {type(model).__name__} model needs its source rows to be fitted again. Only the default method, "
+            "auto, can be updated without them."
+        )
+    if hasattr(model, "estimator_"):
+        return "A model with your own estimator needs its source rows to be fitted again. Call fit with them."
+    if model.outcome_.kind == CLASSIFICATION and not model.digest_.sources:
+        return (
+            f"The model's source had fewer than {LEAST_ROWS} different rows, of which it keeps no summary. "
+            "Fit again, with the source's rows."
+        )
+    return None
+
+
+def batch_task(model: Any, X_target: Any, y_target: Any = None) -> Task:
+    """A task of one target, read as the model's was, and no source. Its labels may add classes."""
+    if reason := obstacle(model):
+        raise InputError(reason)
+    count, outcome = count_rows(table := as_table(X_target, "X_target")), model.outcome_
+    labels = np.full(count, np.nan) if y_target is None else as_labels(y_target, count, "y_target")
+    given = ~outcome.is_blank(labels)
+    outcome = outcome.including(labels[given])
+    codes = outcome.code(labels)
+    rows = model.intakes_[-1].read(table, "X_target", type(model).__name__)
+    batch = Domain(TARGET, rows, np.where(given, codes, no_label(codes)), table)
+    return Task((), (batch,), outcome, intakes=model.intakes_)
+
+
+def needs_update(model: Any, task: Task) -> bool:
+    """A batch that has no labels and has not drifted has nothing to teach, and a new fit would only add noise."""
+    profiles, rows = model.digest_.profiles, task.target
+    if len(task.known) or len(profiles) != 1 or sum(key < 0 for key in model.heads_) > 1:
+        return True
+    (profile,), rows = profiles.values(), sample_rows(rows, sample_size(rows))
+    shares = profile.bins.count(rows, map_rows(model.row_map(), rows))
+    return measure_drift(profile, shares, task.intakes[-1], task.n_classes).size > TOLERANCE
+
+
+def refitted(model: Any, task: Task) -> Any:
+    """A model for the task's batch. Its digest does not yet describe that batch."""
+    return (classes if task.n_classes else quantity).refitted(model, task)
+
+
+@one_thread_pool()
+def updated(model: Any, task: Task) -> Any:
+    if not needs_update(model, task):
+        return deepcopy(model)
+    (batch,) = task.targets
+    if len(batch.labels) < LEAST_ROWS:
+        raise InputError(
+            f"An update needs at least {LEAST_ROWS} rows, and the batch has {len(batch.labels)}. Gather more first."
+        )
+    new = refitted(model, task)
+    batches = _remembered(new.digest_.batches, batch_of(task, batch, new.row_map()))
+    new.digest_ = replace(new.digest_, profiles={TARGET: profile_of(task, batch, new.row_map())}, batches=batches)
+    return new
+
+
+def _remembered(earlier: tuple[Batch, ...], latest: Batch | None) -> tuple[Batch, ...]:
+    """The latest batch, the latest that had labels, and one that had many more. Cells are never merged."""
+    batches = (*earlier, latest) if latest else earlier
+    taught = [at for at, batch in enumerate(batches) if batch.n_labels]
+    kept = {len(batches) - 1, *taught[-1:]}
+    if taught:
+        best = max(taught, key=lambda at: batches[at].n_labels)
+        kept |= {best} if batches[best].n_labels > 2 * batches[taught[-1]].n_labels else set()
+    return tuple(batch for at, batch in enumerate(batches) if at in kept)
