@@ -9,6 +9,7 @@ from domainbridge.methods.catalogue import EVERY_METHOD
 if TYPE_CHECKING:
     from domainbridge.assess.comparison import compare as compare
     from domainbridge.assess.diagnosis import diagnose as diagnose
+    from domainbridge.assess.monitoring.checking import check as check
     from domainbridge.assess.scorer import TargetScorer as TargetScorer
     from domainbridge.assess.splitter import DomainKFold as DomainKFold
     from domainbridge.assess.suggestion import suggest as suggest
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "diagnose": "assess.diagnosis",
     "suggest": "assess.suggestion",
+    "check": "assess.monitoring.checking",
     "compare": "assess.comparison",
     "TargetScorer": "assess.scorer",
     "DomainKFold": "assess.splitter",

@@ -14,7 +14,7 @@ from typing import NoReturn
 from domainbridge.errors import InputError
 
 #: Each is the function of the same name in the module of the same name, which must import in an instant.
-COMMANDS = ("adapt", "predict", "suggest", "compare", "reproduce", "methods", "demo")
+COMMANDS = ("adapt", "predict", "check", "suggest", "compare", "reproduce", "methods", "demo")
 
 
 def run_process() -> NoReturn:
@@ -27,7 +27,7 @@ def run_process() -> NoReturn:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status: 2 for a mistake in the input, 130 if interrupted."""
+    """Run one command and return its exit status: 1 for drift, 2 for a mistake in the input, 130 if interrupted."""
     from cyclopts import CycloptsError
 
     from domainbridge.cli.printing import print_error
@@ -35,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # As an exception, a termination removes half-written files just as Ctrl-C does.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        _run(list(sys.argv[1:] if arguments is None else arguments))
+        status = _run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
     except (InputError, CycloptsError) as error:
         print_error(str(error))
@@ -51,10 +51,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 141
     finally:
         signal.signal(signal.SIGTERM, previous)
-    return 0
+    return status
 
 
-def _run(arguments: list[str]) -> None:
+def _run(arguments: list[str]) -> int:
     from importlib import import_module
 
     from cyclopts import App, Parameter
@@ -73,7 +73,7 @@ def _run(arguments: list[str]) -> None:
     for place, name in enumerate(COMMANDS):
         app.command(getattr(import_module(f"{__name__}.{name}"), name), sort_key=place)
     with _summary_apart(arguments):
-        app(arguments, print_error=False, exit_on_error=False)
+        return app(arguments, print_error=False, exit_on_error=False) or 0
 
 
 def _summary_apart(arguments: list[str]) -> AbstractContextManager[object]:

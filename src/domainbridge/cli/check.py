@@ -7,7 +7,9 @@ from cyclopts import Parameter
 
 from domainbridge.cli import options, printing
 
-_Batches = Annotated[str, Parameter(help="The files to check, the oldest first. Each may be larger than memory.")]
+_Batches = Annotated[
+    str, Parameter(help="The files to check, the oldest first. Each may be larger than memory.")
+]
 
 
 def check(
@@ -40,14 +42,22 @@ def check(
         from domainbridge.jobs.check import TOLERANCE, check_batches
 
         limit = TOLERANCE if tolerance is None else tolerance
-        summary = check_batches(model, files, table, by=by, period=period, tolerance=limit, report=report, progress=progress)
+        summary = check_batches(
+            model, files, table, by=by, period=period, tolerance=limit, report=report, progress=progress
+        )
     if json:
         printing.print_json(summary)
         return int(summary.drifted)
     printing.print_table(
         ["Batch", "Rows", "Drift", "Quality", "Changed most"],
         (
-            [each.name, f"{each.rows:,}", f"{each.drift:.2f}{' DRIFTED' if each.drifted else ''}", each.quality or "unknown", each.changes() or "-"]
+            [
+                each.name,
+                f"{each.rows:,}",
+                f"{each.drift:.2f}{' DRIFTED' if each.drifted else ''}",
+                each.quality or "unknown",
+                each.changes() or "-",
+            ]
             for each in summary.batches
         ),
     )

@@ -11,12 +11,13 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 from domainbridge.errors import InputError
-from domainbridge.jobs.options import FileOptions, TableOptions
+from domainbridge.jobs.options import BatchOptions, TableOptions, UpdateOptions
 
 _READING = Group("Reading the tables", sort_key=10)
 
 Tables = Annotated[TableOptions, Parameter(name="*", group=_READING)]
-OneTable = Annotated[FileOptions, Parameter(name="*", group=_READING)]
+Batch = Annotated[BatchOptions, Parameter(name="*", group=_READING)]
+UpdateBatch = Annotated[UpdateOptions, Parameter(name="*", group=_READING)]
 #: For ``*files``: unlike a list, that lets an option stand between two files.
 Files = Annotated[
     str,
@@ -31,7 +32,7 @@ Settings = Annotated[
     Parameter(name="--set", help="A parameter of the method, as NAME=VALUE. May be repeated."),
 ]
 
-DEFAULT_TABLES = TableOptions()
+DEFAULT_TABLES, DEFAULT_BATCH, DEFAULT_UPDATE = TableOptions(), BatchOptions(), UpdateOptions()
 _CONSTANTS = {"none": None, "null": None, "true": True, "false": False}
 
 

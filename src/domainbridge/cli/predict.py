@@ -3,9 +3,6 @@
 from pathlib import Path
 
 from domainbridge.cli import options, printing
-from domainbridge.jobs.options import FileOptions
-
-_DEFAULT_TABLE = FileOptions()
 
 
 def predict(
@@ -16,14 +13,14 @@ def predict(
     output: options.Output,
     risk: options.Risk = options.DEFAULT_RISK,
     json: options.Json = False,
-    table: options.OneTable = _DEFAULT_TABLE,
+    table: options.Batch = options.DEFAULT_BATCH,
 ) -> None:
-    """Label more rows from the target's place with a saved model.
+    """Label more rows from the target's place with a saved model, and say if they have drifted.
 
     Parameters
     ----------
     model
-        A file written by "domainbridge adapt --save".
+        A file written by adapt, train or update with --save.
     file
         The rows to label. A CSV, Parquet or svmlight file may be larger than memory.
     output
@@ -34,7 +31,7 @@ def predict(
 
         summary = predict_file(model, file, output, table, **risk.choices(), progress=progress)
     if json:
-        printing.print_json(summary)
+        printing.print_json(summary.to_dict())
         return
     printing.print_fields(
         [
@@ -42,6 +39,7 @@ def predict(
             ("Notes", summary.notes),
             ("Method", summary.method),
             ("Predicted", printing.class_counts(summary.predicted_classes)),
+            ("Quality", summary.check.labelled_rows and summary.check.quality_sentence()),
             ("Wrote", summary.output),
         ]
     )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-
 from typing import Any
 
 import numpy as np
@@ -63,8 +62,7 @@ class Digest:
         if not with_cells:
             return cls(profiles, {}, ())
         most = max(_SOURCE_ROWS // len(task.sources), _FEWEST_ROWS)
-        # The default regressor keeps its fit on the source, and needs no stand-ins for it.
-        sources = {each.id: _condensed_source(task, each, most) for each in task.sources if task.n_classes}
+        sources = {each.id: _condensed_source(task, each, most) for each in task.sources}
         # Several targets are places side by side, and none of them is the batch before the next.
         only = task.targets[0] if task.has_target and len(task.targets) == 1 else None
         batch = only and batch_of(task, only, row_map(only.id))

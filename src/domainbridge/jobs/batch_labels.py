@@ -46,7 +46,10 @@ class BatchLabels:
     def notes(self, file: str) -> list[str]:
         if self.n_strange:
             result = "count as errors" if self.can_measure else "nothing is measured"
-            return [f"{file}: {self.n_strange:,} labels, such as {listed(self.strangers)}, are no class of the model, and {result}."]
+            labels = f"{self.n_strange:,} of the labels ({listed(self.strangers)})"
+            return [f"{file}: {labels} are no class of the model, and {result}."]
         if self.count and not self.can_measure:
-            return [f"{file}: the label column holds one value throughout, so it is ignored as a placeholder."]
+            return [
+                f"{file}: the label column holds one value throughout, so it is ignored as a placeholder."
+            ]
         return []

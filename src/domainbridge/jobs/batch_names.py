@@ -23,7 +23,9 @@ def batch_names(cells: pd.Series, period: Period | None) -> dict[str, Array]:
     """The positions of each batch's rows, in the order in which the batches appear."""
     spellings, codes = distinct_text(cells)
     # A sheet or Parquet stores a day with its midnight, and a month's number as 3.0.
-    names = pd.Series([tidy(each).removesuffix(" 00:00:00").removesuffix(".0") for each in spellings], dtype=str)
+    names = pd.Series(
+        [tidy(each).removesuffix(" 00:00:00").removesuffix(".0") for each in spellings], dtype=str
+    )
     if period:
         # The day as it is written, whatever the time zone.
         days = pd.to_datetime(names.str[:10], format="ISO8601", errors="coerce")
@@ -33,7 +35,11 @@ def batch_names(cells: pd.Series, period: Period | None) -> dict[str, Array]:
                 f"{quoted(cells.iloc[wrong.argmax()])} is not a date written as 2024-03-31, which --period needs."
             )
         periods = days.dt.to_period(period[0].upper())
-        names = (periods.dt.start_time.dt.date if period == "week" else periods).astype(str).where(days.notna(), "")
+        names = (
+            (periods.dt.start_time.dt.date if period == "week" else periods)
+            .astype(str)
+            .where(days.notna(), "")
+        )
     batch, distinct = pd.factorize(names.replace("", _EMPTY))
     order = np.argsort(batch[codes], kind="stable")
     return dict(zip(distinct, np.split(order, np.bincount(batch[codes]).cumsum()[:-1]), strict=True))

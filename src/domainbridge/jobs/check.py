@@ -109,16 +109,26 @@ def check_batches(
 
 
 def _watched(
-    model: Any, reader: ModelReader, files: Sequence[File], period: Period | None, progress: Callable[[str], None]
+    model: Any,
+    reader: ModelReader,
+    files: Sequence[File],
+    period: Period | None,
+    progress: Callable[[str], None],
 ) -> Iterator[tuple[str, Watch]]:
     """Each batch in the files, once all their rows have gone by."""
     watches, labels = dict[str, Watch](), BatchLabels(model.outcome_)
     for file in files:
         progress(f"Reading {file}")
         for run in reader.runs(file):
-            rows = reader.numbers(run)
-            outputs, coded = map_rows(model.row_map(), rows), None if run.labels is None else labels.code(run.labels)
-            groups = {str(file): np.arange(len(outputs))} if run.batches is None else batch_names(run.batches, period)
+            outputs, coded = (
+                map_rows(model.row_map(), run.rows),
+                None if run.labels is None else labels.code(run.labels),
+            )
+            groups = (
+                {str(file): np.arange(len(outputs))}
+                if run.batches is None
+                else batch_names(run.batches, period)
+            )
             if len(watches.keys() | groups.keys()) > MOST_BATCHES:
                 raise InputError(
                     f"{quoted(reader.by)} makes over {MOST_BATCHES:,} batches, which is the limit. Choose a column "
@@ -126,7 +136,7 @@ def _watched(
                 )
             for name, own in groups.items():
                 watch = watches[name] = watches.get(name) or Watch(model, fitted_profile(model))
-                watch.add_rows(*(select_rows(each, own) for each in (rows, outputs, run.table)))
+                watch.add_rows(*(select_rows(each, own) for each in (run.rows, outputs, run.table)))
                 if coded:
                     known = own[coded[0][own]]
                     watch.add_labels(coded[1][known], outputs[known])

@@ -47,6 +47,36 @@ class FileOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
+class BatchOptions(FileOptions):
+    """Options of the jobs that read a file for a saved model.
+
+    Parameters
+    ----------
+    label
+        The column of true labels, if there is one and it is not named as the source's was.
+    """
+
+    label: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class UpdateOptions(BatchOptions):
+    """Options of the job that updates a saved model.
+
+    Parameters
+    ----------
+    target_labels
+        What to do with labels in the file: train on them, only score against them, or ignore them. By default
+        they are trained on, and a full column is first scored against.
+    labels
+        A file of labels to train on, with the column row or an --id column.
+    """
+
+    target_labels: Literal["train", "score", "ignore"] | None = None
+    labels: Path | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class TableOptions(FileOptions):
     """Options of every job that reads sources and a target.
 

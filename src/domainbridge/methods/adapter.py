@@ -153,6 +153,23 @@ class Adapter(BaseEstimator):
         self.novelty_ = Novelties(as_read, heads, self.features_) if digest else None
         return self
 
+    def update(self, X_target: Any, y_target: Any = None) -> Self:
+        """A new model for a new batch, from this one's digest and without the source. This model stays as it is.
+
+        It builds on the source, the batches before and their labels. Only the two default methods can do this.
+
+        Parameters
+        ----------
+        X_target : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+            The batch. If it has neither drifted nor any label, the new model is a copy of this one.
+        y_target : array of shape (n_rows,), optional
+            Any labels, all of which are trained on. None or NaN marks a row without one. A class may be new.
+        """
+        from domainbridge.methods.updating.update import batch_task, updated
+
+        check_is_fitted(self)
+        return updated(self, batch_task(self, X_target, y_target))
+
     def read(self, task: Task) -> Task:
         """The task with its rows as numbers, unless they are."""
         if task.intakes:

@@ -65,8 +65,13 @@ def _fitted(caption: str, series: list[Series], form: str, *, from_zero: bool = 
 
 
 def _quality(batches: Sequence[BatchCheck], caption: str, figure: str, form: str) -> Timeline | None:
-    measured, estimated = ([getattr(batch, name) for batch in batches] for name in (figure, f"estimated_{figure}"))
-    series = [Series("Measured", "#0072b2", measured), Series("Estimated", "#7d8794", estimated, is_estimate=True)]
+    measured, estimated = (
+        [getattr(batch, name) for batch in batches] for name in (figure, f"estimated_{figure}")
+    )
+    series = [
+        Series("Measured", "#0072b2", measured),
+        Series("Estimated", "#7d8794", estimated, is_estimate=True),
+    ]
     return _fitted(caption, series, form)
 
 
@@ -80,13 +85,17 @@ def _predictions(batches: Sequence[BatchCheck]) -> Timeline | None:
     else:
         shown = sorted(shares, key=lambda name: -np.ptp(shares[name]))[:_MOST_CLASSES]
     caption = "Predicted shares" + (" that changed most" if len(shares) > _MOST_CLASSES else "")
-    return _fitted(caption, [Series(str(name), PALETTE[at], shares[name]) for at, name in enumerate(shown)], ".0%")
+    return _fitted(
+        caption, [Series(str(name), PALETTE[at], shares[name]) for at, name in enumerate(shown)], ".0%"
+    )
 
 
 def _moves(batches: Sequence[BatchCheck]) -> dict[str, list[Any]]:
     """For the columns that moved most, how each did in each batch, or None."""
     each = [{column.name: column for column in batch.moved_columns} for batch in batches]
-    farthest = sorted((column for moved in each for column in moved.values()), key=lambda column: -column.distance)
+    farthest = sorted(
+        (column for moved in each for column in moved.values()), key=lambda column: -column.distance
+    )
     names = list(dict.fromkeys(column.name for column in farthest))[:_MOST_COLUMNS]
     return {name: [moved.get(name) for moved in each] for name in names}
 
@@ -108,5 +117,11 @@ def write_drift_report(
         _quality(batches, "RMSE", "rmse", ".3g"),
         _predictions(batches),
     ]
-    values = {"batches": batches, "verdict": verdict, "tolerance": tolerance, "notes": notes, "moves": _moves(batches)}
+    values = {
+        "batches": batches,
+        "verdict": verdict,
+        "tolerance": tolerance,
+        "notes": notes,
+        "moves": _moves(batches),
+    }
     write_page(render("drift.html", title=title, drift=drift, timelines=filter(None, others), **values), path)

@@ -13,6 +13,7 @@ from domainbridge.assess.monitoring.findings import BatchCheck
 from domainbridge.assess.monitoring.quality import Estimator
 from domainbridge.assess.monitoring.watch import Watch
 from domainbridge.data.outcome import as_labels, is_known
+from domainbridge.data.pairing import in_step
 from domainbridge.data.tables import as_table, count_rows, is_frame, is_lazy_frame, select_rows, to_pandas
 from domainbridge.digest.drift import TOLERANCE
 from domainbridge.digest.profile import Profile
@@ -50,6 +51,7 @@ def check(
         )
     check_is_fitted(model)
     check_tolerance(tolerance)
+    X, y = in_step(X, y=y)
     watch, table = Watch(model, fitted_profile(model, sample_domain)), as_table(X, "X")
     chosen, intake = sample_indices(count := count_rows(table), EXACT_ROWS), model.intakes_[-1]
     if is_lazy_frame(table):
@@ -68,7 +70,9 @@ def check(
                 f"{model.classes_.tolist()[0]!r}; name them alike"
             )
         if given.any():
-            watch.add_labels(codes, to_numpy(model._apply(table, sample_domain, head=True))[np.flatnonzero(given)])
+            watch.add_labels(
+                codes, to_numpy(model._apply(table, sample_domain, head=True))[np.flatnonzero(given)]
+            )
     return Estimator(model)(watch, replace(watch.findings(tolerance), rows=count))
 
 

@@ -56,14 +56,24 @@ class BatchCheck:
         if self.labelled_rows:
             start, accuracy, auc, rmse = "", self.accuracy, self.auc, self.rmse
         else:
-            start, accuracy, auc, rmse = "about ", self.estimated_accuracy, self.estimated_auc, self.estimated_rmse
-        figures = (("accuracy", accuracy, ".1%" if self.labelled_rows else ".0%"), ("AUC", auc, ".2f"), ("RMSE", rmse, ".3g"))
-        return ", ".join(f"{name} {start}{value:{form}}" for name, value, form in figures if value is not None)
+            start, accuracy, auc, rmse = (
+                "about ",
+                self.estimated_accuracy,
+                self.estimated_auc,
+                self.estimated_rmse,
+            )
+        figures = (
+            ("accuracy", accuracy, ".1%" if self.labelled_rows else ".0%"),
+            ("AUC", auc, ".2f"),
+            ("RMSE", rmse, ".3g"),
+        )
+        return ", ".join(
+            f"{name} {start}{value:{form}}" for name, value, form in figures if value is not None
+        )
 
     def drift_sentence(self) -> str:
-        if self.drifted:
-            return f"These rows are unlike those that the model was fitted for (drift {self.drift:.2f}): {self.changes()}."
-        return f"No sign that these rows are unlike those that the model was fitted for (drift {self.drift:.2f})."
+        claim = f"rows are unlike those that the model was fitted for (drift {self.drift:.2f})"
+        return f"These {claim}: {self.changes()}." if self.drifted else f"No sign that these {claim}."
 
     def quality_sentence(self) -> str:
         if self.labelled_rows:

@@ -50,7 +50,9 @@ class Estimator:
             batch = Domain(TARGET, rows, np.full(len(outputs), UNLABELLED))
             task = Task(self._stand_ins, (batch,), self.model.outcome_, intakes=self.model.intakes_)
             opinion = SecondOpinion.of(Views.of(task, _SOURCE_ROWS, _BATCH_ROWS))
-            estimate, expected = ClassJudge(task.outcome.names, watch.decision).estimated(opinion, outputs[opinion.asked])
+            estimate, expected = ClassJudge(task.outcome.names, watch.decision).estimated(
+                opinion, outputs[opinion.asked]
+            )
             found = replace(found, estimated_accuracy_range=(estimate.low, estimate.high))
         elif found.drifted:  # A model's confidence says nothing about rows unlike those that it knows.
             return found

@@ -30,7 +30,9 @@ class Reservoir:
     def sample(self) -> list[Any]:
         """What `add` was given, cut to the sampled rows, in their order."""
         parts = zip(*self._runs, strict=True)
-        self._runs = [self._smallest([(stack_frames if is_frame(each[0]) else stack_rows)(each) for each in parts])]
+        self._runs = [
+            self._smallest([(stack_frames if is_frame(each[0]) else stack_rows)(each) for each in parts])
+        ]
         return self._runs[0][1:]
 
     def _smallest(self, run: list[Any]) -> list[Any]:

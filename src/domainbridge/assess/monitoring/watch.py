@@ -43,7 +43,9 @@ class Watch:
         self.rows = self.rows or Reservoir(sample_size(rows))
         names = list(self.intake.plan.categories) if self.intake.plan else []
         if names and isinstance(table, pd.DataFrame):
-            self.rows.add(rows, outputs, table.iloc[:, find_columns(names, table.columns, "X")].set_axis(names, axis=1))
+            self.rows.add(
+                rows, outputs, table.iloc[:, find_columns(names, table.columns, "X")].set_axis(names, axis=1)
+            )
         else:
             self.rows.add(rows, outputs)
 
@@ -52,12 +54,19 @@ class Watch:
         if len(labels):
             self.labelled.add(labels, self.decision(outputs) if self.classes else outputs[:, 0])
 
+    def forget_labels(self) -> None:
+        self.labelled = Reservoir(_MOST_LABELS)
+
+    @property
+    def n_rows(self) -> int:
+        return self.rows.seen if self.rows else 0
+
     def sample(self) -> list[Any]:
         """Some of the rows, and their outputs."""
         return self.rows.sample()[:2] if self.rows else []
 
     def findings(self, tolerance: float = TOLERANCE) -> BatchCheck:
-        found = BatchCheck(rows=self.rows.seen if self.rows else 0, **self._measured())
+        found = BatchCheck(rows=self.n_rows, **self._measured())
         if not (self.rows and self.profile):
             return found
         rows, outputs, *cells = self.rows.sample()
@@ -68,8 +77,12 @@ class Watch:
             found,
             drifted=drift.size > tolerance,
             drift=drift.size,
-            moved_columns=tuple(self._spelled(column, cells[0]) if cells else column for column in drift.columns),
-            moved_predictions=self._change(drift, self.profile.shares, shares) if drift.predictions > tolerance else None,
+            moved_columns=tuple(
+                self._spelled(column, cells[0]) if cells else column for column in drift.columns
+            ),
+            moved_predictions=self._change(drift, self.profile.shares, shares)
+            if drift.predictions > tolerance
+            else None,
             mean_prediction=dict(zip(self.classes, means, strict=True)) if self.classes else means[0],
         )
 
@@ -80,7 +93,12 @@ class Watch:
         if not self.classes:
             return {"labelled_rows": len(labels), "rmse": float(np.sqrt(np.square(answers - labels).mean()))}
         found = measure(labels, Predictions.of(answers), len(self.classes), self.decision)
-        return {"labelled_rows": found.rows, "accuracy": found.accuracy, "accuracy_interval": found.interval, "auc": found.auc}
+        return {
+            "labelled_rows": found.rows,
+            "accuracy": found.accuracy,
+            "accuracy_interval": found.interval,
+            "auc": found.auc,
+        }
 
     def _change(self, drift: Drift, old: Shares, new: Shares) -> str:
         before, after = old.outputs[drift.output], new.outputs[drift.output]

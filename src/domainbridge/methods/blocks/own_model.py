@@ -138,5 +138,7 @@ class DefaultAdapter(OwnModelAdapter):
         is fitted on the source, unless it is a ``FrozenEstimator``. Such a model can be pickled, but not saved.
     """
 
+    _keeps_cells = True
+
     _: KW_ONLY
     estimator: Any = None

@@ -31,7 +31,9 @@ def refitted(model: Any, task: Task) -> Any:
         labels = batch.labels.copy()
         if len(batch.known):
             labels[batch.known] -= map_rows(carried, gather_rows(batch.rows, batch.known))[:, 0]
-        fit = new._fit_targets(model.source_fit_, replace(task, targets=(replace(batch, labels=labels),)))[TARGET]
+        fit = new._fit_targets(model.source_fit_, replace(task, targets=(replace(batch, labels=labels),)))[
+            TARGET
+        ]
         fit = _with_lesson(fit, carried, model, batch)
     sources = {key: head for key, head in model.heads_.items() if key >= 0}
     new.heads_ = sources | new._heads(model.source_fit_, task, {TARGET: fit})

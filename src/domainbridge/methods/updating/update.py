@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from domainbridge.data.outcome import CLASSIFICATION, as_labels, no_label
+from domainbridge.data.pairing import in_step
 from domainbridge.data.tables import as_table, count_rows
 from domainbridge.data.task import TARGET, Domain, Task
 from domainbridge.digest.drift import TOLERANCE, measure_drift
@@ -45,6 +46,7 @@ def batch_task(model: Any, X_target: Any, y_target: Any = None) -> Task:
     """A task of one target, read as the model's was, and no source. Its labels may add classes."""
     if reason := obstacle(model):
         raise InputError(reason)
+    X_target, y_target = in_step(X_target, y_target=y_target)
     count, outcome = count_rows(table := as_table(X_target, "X_target")), model.outcome_
     labels = np.full(count, np.nan) if y_target is None else as_labels(y_target, count, "y_target")
     given = ~outcome.is_blank(labels)
@@ -81,7 +83,9 @@ def updated(model: Any, task: Task) -> Any:
         )
     new = refitted(model, task)
     batches = _remembered(new.digest_.batches, batch_of(task, batch, new.row_map()))
-    new.digest_ = replace(new.digest_, profiles={TARGET: profile_of(task, batch, new.row_map())}, batches=batches)
+    new.digest_ = replace(
+        new.digest_, profiles={TARGET: profile_of(task, batch, new.row_map())}, batches=batches
+    )
     return new
 
 
