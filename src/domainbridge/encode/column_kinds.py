@@ -29,7 +29,7 @@ _SAMPLE, _HEAD_ROWS = 200, 64
 #: With more different values than this, numbers measure something. With fewer they may as well be names.
 _FEW_VALUES = 20
 _AMOUNT = r"(?P<amount>[(+-]{0,2}\d(?:[\d.,' \xa0\u202f]*\d)?)"
-_UNIT_AFTER = re.compile(rf"[^\w\s(+-]?{_AMOUNT}\s?(?P<unit>(?:[^\W\d_]|°)[^\s\d)]{{0,11}}[23]?)\)?")
+_UNIT_AFTER = re.compile(rf"[^\w\s(+-]?{_AMOUNT}\s?(?P<unit>(?:[^\W\d_]|[°/])[^\s\d)]{{0,11}}[23]?)\)?")
 # Letters that touch a whole number make a code: SKU1234.
 _UNIT_BEFORE = re.compile(rf"[(+-]?(?P<unit>[^\W\d_]{{1,3}}(?:\$|\.?(?=\s|\d+[.,])))\s?{_AMOUNT}\)?")
 _NO_QUANTITY = re.compile(r"0\d+|\d{16,}")
