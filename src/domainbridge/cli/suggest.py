@@ -8,7 +8,8 @@ _MOST_CLASSES = 20
 def suggest(
     *files: options.Files,
     output: options.Output,
-    rows: int = 20,
+    rows: int | None = None,
+    audit: bool = False,
     method: str = "auto",
     settings: options.Settings = (),
     json: options.Json = False,
@@ -19,9 +20,11 @@ def suggest(
     Parameters
     ----------
     output
-        The CSV file to write.
+        The file to write: CSV, or .xlsx with the classes in a drop-down.
     rows
-        How many rows to pick. The default is 20.
+        How many rows to pick. The default is 20, or 100 for an audit.
+    audit
+        Draw a probability sample, whose labels both measure the model and improve it.
     method
         The method that the labels are for. The default is auto.
     """
@@ -36,6 +39,7 @@ def suggest(
             output,
             tables,
             rows=rows,
+            audit=audit,
             method=method,
             parameters=parameters,
             progress=progress,
@@ -47,7 +51,9 @@ def suggest(
     more = ", ..." if len(summary.classes) > _MOST_CLASSES else ""
     steps = [
         f"Fill in its column {summary.label!r}, then run adapt with --labels and this file.",
-        "These rows are not a random sample, so they are no measure of accuracy.",
+        "Work from the top and skip no row. If you stop early, the intervals are wider and still hold."
+        if audit
+        else "These rows are not a random sample, so they are no measure of accuracy. For that, use --audit.",
     ]
     printing.print_fields(
         [

@@ -17,14 +17,14 @@ from domainbridge.encode.cells import distinct_text
 from domainbridge.errors import InputError
 from domainbridge.io.csv_writer import check_csv_name
 from domainbridge.io.reading import read_table
-from domainbridge.io.table import Request, Table, split_pick
+from domainbridge.io.table import Table, split_pick
 from domainbridge.jobs.column_matching import request_for
 from domainbridge.jobs.domain_column import split_domains
 from domainbridge.jobs.encoded_inputs import find_images
 from domainbridge.jobs.features import Features, separate_each_side, separate_features
 from domainbridge.jobs.identifiers import identify_rows
 from domainbridge.jobs.label_cells import Spellings, find_classes, sort_target_labels
-from domainbridge.jobs.labels_file import read_given_labels
+from domainbridge.jobs.labels_file import GivenLabels, read_given_labels
 from domainbridge.jobs.number_cells import written_columns
 from domainbridge.jobs.options import TableOptions
 from domainbridge.store.atomic import check_outputs
@@ -121,6 +121,10 @@ def gather_inputs(tables: list[Table], features: Features, options: TableOptions
             replace(features, rows=rows, target_labels=None),
             ids.iloc[unlabelled].reset_index(drop=True),
         )
+    filled_in = GivenLabels(np.full(len(ids), None), classes)
+    if options.labels:
+        filled_in = read_given_labels(options.labels, features.label, ids, classes, notes)
+    classes, picked = filled_in.classes, pd.notna(filled_in.labels)
     sources, source_labels = _labelled_rows(features, tables, classes, notes)
     use, labels = sort_target_labels(
         features.target_labels,
@@ -135,13 +139,19 @@ def gather_inputs(tables: list[Table], features: Features, options: TableOptions
         use = "ignore"
         notes.append(f"{tables[-1].name} is also a source, so its labels cannot measure accuracy.")
     shown, key = (labels if use == role else None for role in ("train", "score"))
-    shown, picked = _with_given_labels(shown, options.labels, features.label, ids, classes, tables[-1].name)
+    shown = _joined(shown, filled_in.labels, ids, f"{options.labels} and {tables[-1].name}")
     given = dict(enumerate(zip(sources, source_labels, strict=True), SOURCE))
     if key is not None and not pd.notna(key[~picked]).any():
         key = None
     task = pose_task(given | {TARGET: (as_table(features.rows[-1], "X_target"), shown)}).with_key(key)
     return Inputs(
-        task=replace(task, kinds=features.kinds, layout=features.layout, encoders=options.encoder),
+        task=replace(
+            task,
+            audit=filled_in.audit,
+            kinds=features.kinds,
+            layout=features.layout,
+            encoders=options.encoder,
+        ),
         source_names=[table.name for table in tables[:-1]],
         target_name=tables[-1].name,
         picked=picked,
@@ -192,23 +202,10 @@ def _labelled_rows(
     return sources, source_labels
 
 
-def _with_given_labels(
-    shown: np.ndarray | None,
-    file: File | None,
-    label: str,
-    ids: pd.DataFrame,
-    classes: Spellings,
-    target: str,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the target's labels to train on, and a mask of those that come from the ``--labels`` file."""
-    shown = np.full(len(ids), None) if shown is None else shown
-    if not file:
-        return shown, np.zeros(len(ids), bool)
-    names = tuple(ids.columns)
-    request = Request(*split_pick(file), verbatim=(label, *names), label=label, columns=names)
-    picked = pd.notna(given := read_given_labels(request, label, ids, classes))
-    if (clash := picked & pd.notna(shown) & (given != shown)).any():
-        raise InputError(
-            f"{file} and {target} give row {ids['row'][clash.argmax()]} different labels. Correct one."
-        )
-    return np.where(picked, given, shown), picked
+def _joined(shown: np.ndarray | None, given: np.ndarray, ids: pd.DataFrame, files: str) -> np.ndarray:
+    """Return the labels to train on: those of the target's own column, and those of the ``--labels`` file."""
+    if shown is None:
+        return given
+    if (clash := pd.notna(given) & pd.notna(shown) & (given != shown)).any():
+        raise InputError(f"{files} give row {ids['row'][clash.argmax()]} different labels. Correct one.")
+    return np.where(pd.notna(given), given, shown)

@@ -2,36 +2,85 @@
 
 from __future__ import annotations
 
+import os
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
+from domainbridge.data.task import Audit
 from domainbridge.encode import cells
 from domainbridge.encode.names import find_columns, match_names, value_key
 from domainbridge.errors import InputError
 from domainbridge.io.reading import read_table
-from domainbridge.io.table import Request
+from domainbridge.io.table import Request, split_pick
 from domainbridge.jobs.label_cells import Spellings
-from domainbridge.wording import quoted
+from domainbridge.jobs.new_classes import read_marked, with_new_classes
+from domainbridge.wording import listed, quoted
+
+#: The column that marks the rows of an audit, with the number of target rows that each stands for.
+AUDIT_WEIGHT = "audit_weight"
 
 
-def read_given_labels(request: Request, label: str, ids: pd.DataFrame, classes: Spellings) -> np.ndarray:
-    """Return a label or None for each target row, from a file with `row` or id columns and the label."""
-    table = read_table(request)
+class GivenLabels(NamedTuple):
+    #: A label or None for each target row.
+    labels: np.ndarray
+    #: The source's, and any new ones.
+    classes: Spellings
+    audit: Audit | None = None
+
+
+def read_given_labels(
+    file: str | os.PathLike[str], label: str, ids: pd.DataFrame, classes: Spellings, notes: list[str]
+) -> GivenLabels:
+    """Read a file with `row` or id columns and the label."""
+    names = tuple(ids.columns)
+    verbatim = (label, "label", AUDIT_WEIGHT, *names)
+    table = read_table(Request(*split_pick(file), verbatim=verbatim, label=label, columns=names))
     if not table.is_frame:
         raise InputError(f"{table.name} is not a table. --labels takes the file that suggest writes.")
     frame = table.rows
-    name = label if match_names([label], frame.columns) or "label" not in frame else "label"
+    is_renamed = label in ids or not match_names([label], frame.columns)
+    name = "label" if is_renamed and "label" in frame else label
     labels = classes.read(frame.iloc[:, find_columns([name], frame.columns, table.name)[0]])
-    frame, labels = frame[pd.notna(labels)], labels[pd.notna(labels)]
-    if not len(labels):
-        raise InputError(f"{table.name} has no label filled in. Write a class in its column {quoted(name)}.")
-    classes.refuse_strangers(labels, table.name, frame.index, "Correct it or empty it.")
-    given = np.full(len(ids), None, dtype=object)
-    for line, place, value in zip(frame.index, _target_places(frame, ids, table.name), labels, strict=True):
+    weights, filled = _audit_weights(frame, table.name), pd.notna(labels)
+    if not filled.any():
+        raise InputError(f"{table.name} has no label filled in. Fill in its column {quoted(name)}.")
+    if (skipped := (weights > 0) & ~filled)[: np.flatnonzero(filled & (weights > 0)).max(initial=0)].any():
+        notes.append(
+            f"{table.name}: {skipped.sum():,} rows of the audit have no label. If they were skipped for being "
+            "hard, the measurement is too kind."
+        )
+    frame, labels, weights = frame[filled], labels[filled], weights[filled]
+    if classes.strangers(labels).any():
+        known, classes = classes.by_key, with_new_classes(classes, labels, table.name, frame.index)
+        labels = read_marked(classes, labels)
+        if new := [name for key, name in classes.by_key.items() if key not in known]:
+            notes.append(f"{table.name} adds classes that the source lacks: {listed(new)}.")
+    given, places = np.full(len(ids), None, dtype=object), np.array(_target_places(frame, ids, table.name))
+    for line, place, value in zip(frame.index, places, labels, strict=True):
         if given[place] not in (None, value):
-            raise InputError(f"{table.name}, row {line}: target row {place + 1} already has another label.")
+            row = ids["row"].iloc[place]
+            raise InputError(f"{table.name}, row {line}: target row {row} already has another label.")
         given[place] = value
-    return given
+    audited = weights > 0
+    return GivenLabels(given, classes, Audit(places[audited], weights[audited]) if audited.any() else None)
+
+
+def _audit_weights(frame: pd.DataFrame, table: str) -> np.ndarray:
+    """Zero for a row that is no part of an audit."""
+    if not (found := match_names([AUDIT_WEIGHT], frame.columns)):
+        return np.zeros(len(frame))
+    written = pd.Series(
+        cells.as_text(frame.iloc[:, found[AUDIT_WEIGHT]]).to_pylist(), frame.index
+    ).str.strip()
+    weights = pd.to_numeric(written.str.replace(",", ".").replace("", "0"), errors="coerce").to_numpy(float)
+    if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
+        raise InputError(
+            f"{table}, row {frame.index[wrong.argmax()]}: {AUDIT_WEIGHT} is {quoted(written.iloc[wrong.argmax()])}. "
+            "Leave that column as suggest wrote it."
+        )
+    return weights
 
 
 def _target_places(frame: pd.DataFrame, ids: pd.DataFrame, table: str) -> list[int]:
