@@ -136,7 +136,7 @@ def _cells(target: Table, lines: pd.DataFrame) -> pd.DataFrame:
     taken = {name_key(name) for name in (*lines.columns, AUDIT_WEIGHT)}
     return pd.DataFrame(
         {
-            f"{name} (cell)" if name_key(name) in taken else name: column.convert_dtypes(convert_string=False)
+            f"{name} (cell)" if name_key(name) in taken else name: column.convert_dtypes()
             for name, column in frame.iloc[:, shown].items()
         }
     )
