@@ -20,6 +20,7 @@ from domainbridge.encode.pretrained.columns import with_encoders_at
 from domainbridge.encode.pretrained.embedding import embed
 from domainbridge.encode.pretrained.image_cells import count_found, image_of, image_sample
 from domainbridge.errors import InputError
+from domainbridge.io.image_folder import FILE
 from domainbridge.io.table import Table
 from domainbridge.jobs.options import TableOptions
 from domainbridge.wording import listed, quoted
@@ -52,17 +53,21 @@ def find_images(tables: Sequence[Table], options: TableOptions) -> None:
     aside |= given(*options.category, *options.number, *options.text)
     found = [name for name in _image_columns(first) if name not in aside]
     names = list(dict.fromkeys([*(name for name in found if name not in ids), *sorted(declared - ids)]))
-    if not names and len(found) == 1 and set(first.rows.columns) <= ids | aside:
+    if first.is_image_folder:
+        names = ["image"]
+    elif not names and len(found) == 1 and set(first.rows.columns) <= ids | aside:
         names = [f"{found[0]} (images)"]  # It is the id, and also all that there is to learn from.
     for table in tables:
         locate_images(table, names)
+        if table.is_image_folder and not match_names([FILE], [*names, *options.id]):
+            table.rows = table.rows.drop(columns=FILE)
     if tables[-1].is_image_folder:
         _keep_class_folders(tables[-1], first, options.label or first.label_column)
 
 
 def _image_columns(table: Table) -> list[str]:
     if table.is_image_folder:
-        return [table.rows.columns[0]]
+        return [FILE]
     written = (name for name, dtype in table.rows.dtypes.items() if dtype.kind == "O")
     samples = {name: image_sample(table.rows[name]) for name in written}
     return [name for name, cells in samples.items() if count_found(cells, _start_of(cells, table))]
