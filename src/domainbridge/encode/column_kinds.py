@@ -17,7 +17,7 @@ from domainbridge.encode.categories import Tally
 from domainbridge.encode.free_text import are_sentences, share_words
 from domainbridge.encode.names import find_columns, match_names
 from domainbridge.encode.notation import DATES, SPANS, Notation, as_seconds, is_written, refuse_words
-from domainbridge.encode.pretrained.image_cells import count_found, holds_objects, image_sample
+from domainbridge.encode.pretrained.image_cells import count_found, image_sample
 from domainbridge.errors import InputError
 from domainbridge.wording import listed, quoted
 
@@ -62,6 +62,8 @@ class _Column:
     targets: list[pd.Series]
     #: Some filled cells of the sources, unless they are stored as numbers.
     sample: list[str]
+    #: Some of the source's cells, if they are images or are named as image files are.
+    pictures: list[Any]
 
     @property
     def dtype(self) -> Any:
@@ -139,8 +141,11 @@ def _gathered(name: str, frames: list[pd.DataFrame], places: list[dict[str, int]
         raise InputError(
             f"Complex data not supported: column {quoted(name)}. Split it into two real columns."
         )
-    written = [each for each in sources if is_written(each) and not holds_objects(each)]
-    return _Column(name, sources, targets, [cell for each in written for cell in _filled(each)])
+    pictures = image_sample(sources[0])
+    written = [
+        each for each in sources if is_written(each) and all(isinstance(cell, str) for cell in pictures)
+    ]
+    return _Column(name, sources, targets, [cell for each in written for cell in _filled(each)], pictures)
 
 
 def _filled(column: pd.Series) -> list[str]:
@@ -183,7 +188,7 @@ def _notation(columns: list[_Column], declared: Mapping[str, Any], known: Notati
     """Return the notation of the first source or, where that shows no decimal mark, of the first table that does."""
     units, numeric = {}, []
     for column in columns:
-        if (kind := declared.get(column.name)) not in (None, NUMBER):
+        if (kind := declared.get(column.name)) not in (None, NUMBER) or column.pictures:
             continue
         if _may_be_numbers(column):
             numeric.append(column)
@@ -209,11 +214,10 @@ def _sort_one(kinds: ColumnKinds, column: _Column, declared: Any, encoded: bool)
         return ""
     if declared == CATEGORY:
         return _sort_words(kinds, column, may_be_text=False)
-    pictures = image_sample(column.sources[0])
-    if declared == IMAGE or count_found(pictures):
+    if declared == IMAGE or count_found(pictures := column.pictures):
         kinds.images.append(column.name)
         return ""
-    if 2 * len(set(pictures)) > len(pictures):
+    if 2 * len(set(map(str, pictures))) > len(pictures):
         return f"names of image files that are not found, such as {quoted(pictures[0])}"
     if column.dtype.kind == "M" or sum(map(is_date, column.sample)) > 0.8 * len(column.sample):
         return DATE

@@ -39,11 +39,6 @@ def image_sample(column: pd.Series) -> list[Any]:
     return named if 2 * len(named) > len(sample) else []
 
 
-def holds_objects(column: pd.Series) -> bool:
-    """Say whether the cells are paths or PIL images, as objects that are not to be read as text."""
-    return column.dtype == object and not all(isinstance(cell, str) for cell in image_sample(column))
-
-
 def count_found(cells: Sequence[Any], folder: Path = Path()) -> int:
     images = (image_of(cell, folder) for cell in cells)
     return sum(isinstance(image, Image.Image) or (image is not None and _is_file(image)) for image in images)
