@@ -112,6 +112,13 @@ def test_a_stray_word_among_numbers_names_its_cell():
     assert plan_with(pd.Categorical([10, 20] * 100)).categories == {"extra": ("10", "20")}
 
 
+def test_without_a_target_times_are_told_from_measurements_by_their_spread():
+    table = pd.DataFrame(
+        {"a": 1.6e9 + RNG.integers(10**7, size=200), "b": RNG.normal(1.6e9, 10**7, 200).round()}
+    )
+    assert list(plan_columns([table], []).left_out) == ["a"]
+
+
 def test_a_measurement_in_other_units_is_kept():
     price = np.sort(RNG.integers(100, 900, 200))
     assert "extra" in plan_with(price, 100 * price).numbers

@@ -119,7 +119,7 @@ def test_folders_of_parquet_files_on_a_cluster(tmp_path):
     tables = {
         "a": SOURCE.assign(label=SOURCE["label"].mask(SOURCE.index == 7)),
         "b": patients(90, 2),
-        "c": TARGET,
+        "c": TARGET.assign(city=TARGET["city"].mask(TARGET.index % 2 == 0, "Oslo")),
     }
     for name, table in tables.items():
         (tmp_path / name).mkdir()
@@ -139,5 +139,7 @@ def test_folders_of_parquet_files_on_a_cluster(tmp_path):
             adapt(scheduler=address)
     assert_frame_equal(lines, expected, atol=0.02)
     assert summary.to_dict()["accuracy"] == in_memory.to_dict()["accuracy"]
-    predict_file("model", "target.csv", "again.csv", FileOptions(id=("PatientId",)))
+    assert [each["name"] for each in summary.to_dict()["moved_columns"]] == ["city"]
+    assert summary.to_dict()["moved_columns"] == in_memory.to_dict()["moved_columns"]
+    predict_file("model", "c", "again.csv", FileOptions(id=("PatientId",)))
     assert_frame_equal(pd.read_csv("again.csv"), expected, atol=0.02)

@@ -58,6 +58,13 @@ def test_a_batch_that_clearly_has_the_other_mark_is_read_by_it(fitted, later):
     assert adapt("s.csv u.csv")["confidence"].tolist() == expected
 
 
+@pytest.mark.parametrize("fee", ["1.000,50", "1,5 €"])
+def test_predict_agrees_with_the_fit_when_a_file_leaves_the_mark_in_doubt(fee):
+    for seed, file in enumerate(["s.csv", "t.csv"]):
+        written(amounts(seed).assign(fee=["0", fee] * 100), file)
+    assert adapt("s.csv t.csv", "--save m.npz")["confidence"].equals(run("predict m.npz t.csv")["confidence"])
+
+
 def test_codes_stay_codes_in_a_batch_that_has_only_numbers():
     table = pd.DataFrame({"code": ["1.10", "1.1", "V57", "02139"] * 20, "label": list("abcd") * 20})
     written(table, "s.csv"), written(table[:2], "t.csv")

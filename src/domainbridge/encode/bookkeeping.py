@@ -52,7 +52,9 @@ def reason_to_drop(sources: list[np.ndarray], targets: list[np.ndarray]) -> str:
         return DATE
     if all(_never_repeat(table) for table in tables if len(table)):
         return IDENTIFIER
-    if len(target) < 2 or (target.min() <= source.max() and source.min() <= target.max()):
+    if len(target) < 2:
+        return DATE if _are_unix_times(source) and _fill_a_period(source) else ""
+    if target.min() <= source.max() and source.min() <= target.max():
         return ""
     # The domains share no part of the range. A measurement in other units would not either, so more is needed.
     if np.ptp(source) == np.ptp(target) == 0:
@@ -73,6 +75,12 @@ def _are_calendar_days(values: np.ndarray) -> bool:
 def _are_unix_times(values: np.ndarray) -> bool:
     first, last = _UNIX_SECONDS
     return any(first <= values.min() / unit and values.max() / unit <= last for unit in (1, 1e3, 1e6, 1e9))
+
+
+def _fill_a_period(values: np.ndarray) -> bool:
+    """Whether values lie evenly over a narrow range, as times do. Measurements thin out towards their ends."""
+    low, first, third, high = np.quantile(values, [0, 0.25, 0.75, 1])
+    return bool(len(values) >= _FEWEST_ROWS and 0.4 * (high - low) < third - first and high < 1.2 * low)
 
 
 def _never_repeat(values: np.ndarray) -> bool:

@@ -34,7 +34,10 @@ _MAX_LOOSE_LINES = 5
 _BLANK = " \t\n\0\x1a"
 # Three digits after the mark could be thousands, and so show nothing.
 _DECIMALS = {
-    mark: re.compile(rf"^ ?-?(?:0[{mark}]\d+|\d+[{mark}](?:\d\d?|\d{{4,}}))$", re.MULTILINE) for mark in ".,"
+    mark: re.compile(
+        rf"^ ?-?(?:0[{mark}]\d+|\d+(?:[{other}]\d{{3}})*[{mark}](?:\d\d?|\d{{4,}}))$", re.MULTILINE
+    )
+    for mark, other in (".,", ",.")
 }
 
 

@@ -39,6 +39,11 @@ def with_numbers_read(
     kept = frame.iloc[:, places[count:]].set_axis(names[count:], axis=1)
     if numbers:
         block, notation = notation.block(frame, dict(zip(numbers, places, strict=False)))
+        if table.decimal not in ("", notation.decimal):  # Later files must follow what the reader converted.
+            converted = set(numbers).difference(written_columns(table))
+            notation = replace(
+                notation, marks=notation.marks | dict.fromkeys(sorted(converted), table.decimal)
+            )
         kept = pd.concat([pd.DataFrame(block, frame.index, numbers, copy=False), kept], axis=1)
     kept.attrs["file"] = table.name
     return kept, notation
