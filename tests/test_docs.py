@@ -8,10 +8,13 @@ from pathlib import Path
 import pytest
 
 from domainbridge.cli import main
+from domainbridge.encode.pretrained.defaults import ENGLISH_MODEL, IMAGE_MODEL, MULTILINGUAL_MODEL
 from domainbridge.jobs.demo import write_demo
+from tests.pictures import real_model
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PRETRAINED = {"images.md": IMAGE_MODEL, "text.md": MULTILINGUAL_MODEL}
 PAGES = [
     page
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
@@ -21,6 +24,8 @@ PAGES = [
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_code_blocks_run_in_order(page, tmp_path, monkeypatch):
+    if page.name in PRETRAINED:
+        real_model(PRETRAINED[page.name])
     write_demo(tmp_path)
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "manual"}
@@ -50,11 +55,7 @@ def test_text_example(monkeypatch, capsys):
     assert adapted > unadapted + 10
 
 
-def test_embedding_example(monkeypatch, capsys):
-    library = pytest.importorskip("sentence_transformers", reason="needs sentence-transformers")
-    try:
-        library.SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
-    except OSError as error:
-        pytest.skip(f"the pretrained model cannot be downloaded: {error}")
-    unadapted, adapted = run_example("sentence_embeddings", monkeypatch, capsys)
+def test_encoder_example(monkeypatch, capsys):
+    real_model(ENGLISH_MODEL)
+    unadapted, adapted = run_example("pretrained_encoder", monkeypatch, capsys)
     assert adapted > max(unadapted, 80)
