@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.base import clone
 
 from domainbridge.data.task import TARGET, Domain, Task
+from domainbridge.digest.novelty import Novelties, UnknownNovelty
 from domainbridge.methods.regression.source_fit import SourceFit, fit_source
 from domainbridge.methods.regression.target_fit import TargetFit, fit_target
 from domainbridge.numerics.chunks import map_rows
@@ -38,6 +39,11 @@ def refitted(model: Any, task: Task) -> Any:
     sources = {key: head for key, head in model.heads_.items() if key >= 0}
     new.heads_ = sources | new._heads(model.source_fit_, task, {TARGET: fit})
     new.features_ = {key: model.features_[max(sources)] for key in new.heads_}
+    stand_ins = tuple(cells.draw(key) for key, cells in model.digest_.sources.items())
+    if stand_ins:
+        new.novelty_ = Novelties(replace(task, sources=stand_ins), {}, new.features_)
+    else:
+        new.novelty_ = {TARGET: UnknownNovelty()}
     new.digest_ = replace(model.digest_, lesson=lesson)
     return new
 
