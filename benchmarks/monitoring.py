@@ -16,7 +16,7 @@ import pandas as pd
 
 from benchmarks import suite
 from benchmarks.harness import print_table
-from domainbridge import AutoAdapter, AutoRegressor, SourceOnly, check, load, save
+from domainbridge import AutoAdapter, AutoRegressor, check, load, save
 from domainbridge.data.tables import select_rows
 
 
@@ -53,7 +53,13 @@ def pair_records(data_set, options):
         scores = {name: score(each, pair.X_target, pair.y_target, hidden) for name, each in models.items()}
         found = check(trained, pair.X_target)
         estimate = found.estimated_rmse / pair.y_target.std() if n_labels else 100 * found.estimated_accuracy
-        yield {"set": data_set.name, "tuned on": data_set.tuned_on, **scores, "estimate": estimate, "flagged": found.drifted}
+        yield {
+            "set": data_set.name,
+            "tuned on": data_set.tuned_on,
+            **scores,
+            "estimate": estimate,
+            "flagged": found.drifted,
+        }
 
 
 def all_records(name, records, sets, options):
@@ -100,7 +106,12 @@ def order_records(data_set, options):
     once = default_for(data_set).fit(*source, X_target=batches[0][0])
     for rows, truth in batches:
         latest = through_file(latest.update(rows))[0]
-        models = {"not updated": trained, "fitted once": once, "from the first": trained.update(rows), "updated": latest}
+        models = {
+            "not updated": trained,
+            "fitted once": once,
+            "from the first": trained.update(rows),
+            "updated": latest,
+        }
         scores = {name: score(model, rows, truth) for name, model in models.items()}
         yield {"set": data_set.name, "tuned on": data_set.tuned_on, **scores}
 
@@ -116,15 +127,21 @@ def alarm_records(data_set, options):
     """The model is fitted for half of the target. Batches of 20 rows and more come from the other half."""
     pair, rng = next(suite.pairs_of(data_set, options.data)), np.random.default_rng(0)
     fitted, others = np.array_split(np.arange(len(pair.y_target)), 2)
-    model = default_for(data_set).fit(pair.X_source, pair.y_source, X_target=select_rows(pair.X_target, fitted))
+    model = default_for(data_set).fit(
+        pair.X_source, pair.y_source, X_target=select_rows(pair.X_target, fitted)
+    )
     for count in np.geomspace(min(20, len(others)), len(others), 6).round().astype(int):
         batch = select_rows(pair.X_target, rng.choice(others, count, replace=False))
         yield {"set": data_set.name, "alarm": check(model, batch).drifted}
 
 
 def alarms(options):
-    records = all_records("alarms", alarm_records, chosen(suite.CLASSIFICATION + suite.REGRESSION, options), options)
-    print(f"\nAlarms: {records.alarm.sum()} of {len(records)} batches, on {set(records.set[records.alarm]) or 'no set'}.")
+    records = all_records(
+        "alarms", alarm_records, chosen(suite.CLASSIFICATION + suite.REGRESSION, options), options
+    )
+    print(
+        f"\nAlarms: {records.alarm.sum()} of {len(records)} batches, on {set(records.set[records.alarm]) or 'no set'}."
+    )
 
 
 def stream(data_set, options, n_labels):
@@ -145,13 +162,19 @@ def stream(data_set, options, n_labels):
 def unchanging(options):
     sets = chosen(suite.CLASSIFICATION + suite.REGRESSION, options, "gas,shoppers,air_sensor_co")
     rows = (stream(each, options, n_labels) for each in sets for n_labels in (0, 10))
-    print_table("Fifty more updates", ["Set", "Labels a batch", "Score before", "After", "kB before", "After"], rows)
+    print_table(
+        "Fifty more updates", ["Set", "Labels a batch", "Score before", "After", "kB before", "After"], rows
+    )
 
 
 def chosen(sets, options, otherwise=None):
     names = options.sets or otherwise
     halves = {True: "tuned_on", False: "held_out"}
-    return [each for each in sets if not names or {each.name, each.family, halves[each.tuned_on]} & set(names.split(","))]
+    return [
+        each
+        for each in sets
+        if not names or {each.name, each.family, halves[each.tuned_on]} & set(names.split(","))
+    ]
 
 
 PARTS = {part.__name__: part for part in (without_source, numbers, in_order, alarms, unchanging)}
@@ -160,7 +183,9 @@ PARTS = {part.__name__: part for part in (without_source, numbers, in_order, ala
 def main():
     arguments = suite.parser(__doc__)
     arguments.add_argument("parts", nargs="*", default=list(PARTS))
-    arguments.add_argument("--sets", help="names of sets or families, tuned_on or held_out, separated by commas")
+    arguments.add_argument(
+        "--sets", help="names of sets or families, tuned_on or held_out, separated by commas"
+    )
     arguments.add_argument("--pairs", type=int, help="the most pairs of each set")
     options = arguments.parse_args()
     for part in options.parts:

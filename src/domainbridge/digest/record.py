@@ -35,8 +35,20 @@ NO_DIGEST = (
 class Batch:
     """A target that the model was fitted on, labelled by the model wherever the user did not."""
 
-    cells: Condensed
+    #: None if it had too few rows.
+    cells: Condensed | None
     #: How many labels the user gave.
+    n_labels: int
+
+
+@saveable("lesson", "slope", "rest", "scale", "n_labels")
+class Lesson:
+    """What labels have taught a regressor: to add `slope` times its prediction, and the fit of the `rest`."""
+
+    slope: float
+    rest: Any
+    #: Of the errors that remain.
+    scale: Any
     n_labels: int
 
 
@@ -48,8 +60,8 @@ class Digest:
     sources: dict[int, Condensed]
     #: The oldest first.
     batches: tuple[Batch, ...]
-    #: For a quantity, a model of what the labels of batches before the last changed.
-    lesson: Any = None
+    #: For a quantity, of the batches before the last.
+    lesson: Lesson | None = None
 
     @classmethod
     def of(cls, task: Task, row_map: Callable[[int], RowMap], *, with_cells: bool) -> Digest:
@@ -73,7 +85,9 @@ class Digest:
     def recoded(self, codes: Array, n_classes: int) -> Digest:
         """With each class under its code among more classes."""
         sources = {key: cells.recoded(codes, n_classes) for key, cells in self.sources.items()}
-        batches = tuple(replace(each, cells=each.cells.recoded(codes, n_classes)) for each in self.batches)
+        batches = tuple(
+            replace(each, cells=each.cells and each.cells.recoded(codes, n_classes)) for each in self.batches
+        )
         return replace(self, sources=sources, batches=batches)
 
 
@@ -83,11 +97,11 @@ def profile_of(task: Task, target: Domain, model: RowMap) -> Profile:
     return Profile.of(rows, map_rows(model, rows), Blocks(task.intakes[-1]))
 
 
-def batch_of(task: Task, target: Domain, model: RowMap) -> Batch | None:
+def batch_of(task: Task, target: Domain, model: RowMap) -> Batch:
     sample = target.take(sample_indices(len(target.labels), _bounded(target.rows, BATCH_ROWS)), gather=True)
     labels = np.where(is_known(sample.labels), sample.labels, _guesses(map_rows(model, sample.rows), task))
     cells = Condensed.of(replace(sample, labels=labels), Blocks(task.intakes[-1]), task.n_classes)
-    return cells and Batch(cells, len(target.known))
+    return Batch(cells, len(target.known))
 
 
 def _guesses(outputs: Array, task: Task) -> Array:

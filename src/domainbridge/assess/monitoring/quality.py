@@ -37,7 +37,10 @@ class Estimator:
     def _stand_ins(self) -> tuple[Domain, ...]:
         """For the source, and for the batches that had labels."""
         digest = self.model.digest_
-        cells = [*digest.sources.values(), *(batch.cells for batch in digest.batches if batch.n_labels)]
+        cells = [
+            *digest.sources.values(),
+            *(batch.cells for batch in digest.batches if batch.n_labels and batch.cells),
+        ]
         drawn = (each.draw(key) for key, each in enumerate(cells))
         return tuple(each.take(each.draw(_SOURCE_ROWS)) for each in drawn) if digest.sources else ()
 

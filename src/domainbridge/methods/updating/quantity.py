@@ -13,56 +13,102 @@ from sklearn.base import clone
 
 from domainbridge.data.task import TARGET, Domain, Task
 from domainbridge.digest.novelty import Novelties, UnknownNovelty
-from domainbridge.methods.regression.source_fit import SourceFit, fit_source
+from domainbridge.digest.record import BATCH_ROWS, Lesson
+from domainbridge.methods.regression.intervals import recalibrated
+from domainbridge.methods.regression.source_fit import fit_source
 from domainbridge.methods.regression.target_fit import TargetFit, fit_target
+from domainbridge.numerics.arrays import Array, Rows
 from domainbridge.numerics.chunks import map_rows
-from domainbridge.numerics.maps import RowMap, chain
-from domainbridge.numerics.selection import gather_rows
+from domainbridge.numerics.maps import Rescale, RowMap, chain
+from domainbridge.numerics.selection import gather_rows, sample_rows
 from domainbridge.steps.combining import Summed
 from domainbridge.steps.quantities import Double
 
+#: New labels get at least this share of the say, however many came before.
+_LEAST_GAIN = 0.1
+#: They get more once their correction removes this many rows' worth of held-out squared error.
+_CHANGE_EVIDENCE = 6
+
 
 def refitted(model: Any, task: Task) -> Any:
-    new, (batch,), lesson = clone(model), task.targets, _lesson(model)
+    new, lesson = clone(model), _lesson(model, task.target)
     vars(new).update({name: value for name, value in vars(model).items() if name.endswith("_")})
-    if lesson is None:
-        fit = new._fit_targets(model.source_fit_, task)[TARGET]
-    else:
-        carried = fit_target(lesson, _unlabelled(batch), task.intakes[-1]).predictor
-        labels = batch.labels.copy()
-        if len(batch.known):
-            labels[batch.known] -= map_rows(carried, gather_rows(batch.rows, batch.known))[:, 0]
-        fit = new._fit_targets(model.source_fit_, replace(task, targets=(replace(batch, labels=labels),)))[
-            TARGET
-        ]
-        fit = _with_lesson(fit, carried, model, batch)
+    fit = _with_lesson(new, task, lesson) if lesson else new._fit_targets(model.source_fit_, task)[TARGET]
     sources = {key: head for key, head in model.heads_.items() if key >= 0}
     new.heads_ = sources | new._heads(model.source_fit_, task, {TARGET: fit})
-    new.features_ = {key: model.features_[max(sources)] for key in new.heads_}
+    new.features_ = dict.fromkeys(new.heads_, model.features_[max(sources)])
     stand_ins = tuple(cells.draw(key) for key, cells in model.digest_.sources.items())
-    if stand_ins:
-        new.novelty_ = Novelties(replace(task, sources=stand_ins), {}, new.features_)
-    else:
-        new.novelty_ = {TARGET: UnknownNovelty()}
+    new.novelty_ = (
+        Novelties(replace(task, sources=stand_ins), {}, new.features_)
+        if stand_ins
+        else {TARGET: UnknownNovelty()}
+    )
     new.digest_ = replace(model.digest_, lesson=lesson)
     return new
 
 
-def _unlabelled(domain: Domain) -> Domain:
-    return replace(domain, labels=np.full(len(domain.labels), np.nan))
+def _unlabelled(rows: Rows) -> Domain:
+    return Domain(TARGET, rows, np.full(rows.shape[0], np.nan))
 
 
-def _lesson(model: Any) -> SourceFit | None:
+def _at(predictor: RowMap, rows: Rows) -> Array:
+    return map_rows(predictor, rows)[:, 0]
+
+
+def _lesson(model: Any, new_rows: Rows) -> Lesson | None:
     """If the last batch had labels: the model's predictions less those without any, learned on its stand-ins."""
-    batches, intake = model.digest_.batches, model.intakes_[-1]
-    if not (batches and batches[-1].n_labels):
-        return model.digest_.lesson
-    drawn = batches[-1].cells.draw()
-    untaught = fit_target(model.source_fit_, _unlabelled(drawn), intake).predictor
-    change = map_rows(model.row_map(), drawn.rows)[:, 0] - map_rows(untaught, drawn.rows)[:, 0]
-    return fit_source(replace(drawn, labels=change), intake, scale=model.preprocess is not None)[0]
+    digest, intake = model.digest_, model.intakes_[-1]
+    if not (digest.batches and (last := digest.batches[-1]).n_labels):
+        return digest.lesson
+    rows = last.cells.draw().rows if last.cells else sample_rows(new_rows, BATCH_ROWS)
+    untaught = _at(fit_target(model.source_fit_, _unlabelled(rows), intake).predictor, rows)
+    change, centred = _at(model.row_map(), rows) - untaught, untaught - untaught.mean()
+    slope = float(change @ centred / (centred @ centred or 1.0))
+    rest = fit_source(
+        Domain(TARGET, rows, change - slope * untaught), intake, scale=model.preprocess is not None
+    )
+    earlier = digest.lesson.n_labels if digest.lesson else 0
+    return Lesson(slope, rest[0], chain(model.row_map()).steps[-1], earlier + last.n_labels)
 
 
-def _with_lesson(fit: TargetFit, carried: RowMap, model: Any, batch: Domain) -> TargetFit:
-    predictor = chain(Double(), Summed((fit.predictor, carried), batch.rows.shape[1]))
-    return replace(fit, predictor=predictor)
+def _with_lesson(model: Any, task: Task, lesson: Lesson) -> TargetFit:
+    """The fit without labels, plus the lesson, plus a share of the correction that any new labels ask for."""
+    (batch,), blank = task.targets, _unlabelled(task.target)
+
+    def fitted(labels: Array) -> TargetFit:
+        labelled = replace(task, targets=(replace(batch, labels=labels),))
+        return model._fit_targets(model.source_fit_, labelled)[TARGET]
+
+    free, rest = fitted(blank.labels), fit_target(lesson.rest, blank, task.intakes[-1])
+    scale, known = replace(lesson.scale, doubt=rest.scale.doubt), batch.known
+    if not len(known):
+        return replace(
+            free, predictor=_sum(batch, _times(free, 1 + lesson.slope), rest.predictor), scale=scale
+        )
+    rows, untaught, added = gather_rows(batch.rows, known), blank.labels.copy(), blank.labels.copy()
+    untaught[known] = _at(free.predictor, rows)
+    added[known] = lesson.slope * untaught[known] + _at(rest.predictor, rows)
+    errors, full = batch.labels - untaught - added, fitted(batch.labels - added)
+    moves, judged = full.held_out - untaught[full.judged], full.judged
+    gain = _gain(moves, errors[judged], len(known) / (len(known) + lesson.n_labels))
+    fit = fitted(untaught + gain * errors)
+    return replace(
+        fit,
+        predictor=_sum(batch, fit.predictor, _times(free, lesson.slope), rest.predictor),
+        scale=recalibrated(scale, (untaught + added)[judged] + gain * moves, batch.labels[judged]),
+    )
+
+
+def _times(fit: TargetFit, factor: float) -> RowMap:
+    return chain(fit.predictor, Rescale(factor))
+
+
+def _sum(batch: Domain, *predictors: RowMap) -> RowMap:
+    return chain(Double(), Summed(predictors, batch.rows.shape[1]))
+
+
+def _gain(moves: Array, errors: Array, share: float) -> float:
+    """A Kalman gain: the new labels' `share` of all labels, or more if they show that the truth has changed."""
+    explained = np.sum(np.square(errors) - np.square(errors - moves))
+    noise = _CHANGE_EVIDENCE * np.mean(np.square(errors - moves))
+    return max(share, _LEAST_GAIN, 1 - noise / explained if explained > noise else 0.0)

@@ -89,9 +89,9 @@ def updated(model: Any, task: Task) -> Any:
     return new
 
 
-def _remembered(earlier: tuple[Batch, ...], latest: Batch | None) -> tuple[Batch, ...]:
+def _remembered(earlier: tuple[Batch, ...], latest: Batch) -> tuple[Batch, ...]:
     """The latest batch, the latest that had labels, and one that had many more. Cells are never merged."""
-    batches = (*earlier, latest) if latest else earlier
+    batches = (*earlier, latest)
     taught = [at for at, batch in enumerate(batches) if batch.n_labels]
     kept = {len(batches) - 1, *taught[-1:]}
     if taught:
