@@ -8,15 +8,15 @@ on the rest. The figure is the target accuracy of the candidate that a score ran
 
 import numpy as np
 import pandas as pd
-
-from benchmarks.harness import print_table
-from benchmarks.suite import cached, parser, suite_pairs
-from domainbridge.assess.comparison import held_out_trial
 from domainbridge.assess.estimate import estimate_accuracy
 from domainbridge.assess.predictions import predict_target
 from domainbridge.assess.sample import Sample, column_reader
-from domainbridge.assess.scores import SCORES
 from domainbridge.assess.second_opinion import SecondOpinion
+
+from benchmarks.harness import print_table
+from benchmarks.suite import cached, parser, suite_pairs
+from domainbridge.assess.runs import held_out_predictor
+from domainbridge.assess.scores import SCORES, Trial
 from domainbridge.data.arguments import task_from_arguments
 from domainbridge.methods.catalogue import make_method
 
@@ -31,7 +31,7 @@ def trials(data, mix, method):
         task = make_method(method).read(
             task_from_arguments(pair.X_source, pair.y_source, pair.X_target, None, None)
         )
-        trial = held_out_trial(make_method(method), task)
+        trial = Trial(held_out_predictor(make_method(method), task))
         predicted = predict_target(task, trial.model)
         opinion = SecondOpinion(Sample.of(task, column_reader(task)))
         yield {

@@ -96,16 +96,18 @@ def test_problems():
         return [problem.name for problem in diagnosed(*arguments, **options).problems]
 
     assert names(replace(TOY, y_source=np.random.default_rng(0).permutation(TOY.y_source))) == [
-        "unlearnable_source"
+        "unlearnable source"
     ]
     leaky = replace(
         TOY, X_source=np.c_[TOY.X_source, TOY.y_source], X_target=np.c_[TOY.X_target, np.zeros(160)]
     )
-    assert "label_leak" in names(leaky)
+    assert "label leak" in names(leaky)
     far = replace(TOY, X_target=TOY.X_target + 5)
     assert names(far, AdaptedRegressor("source-only")) == ["extrapolation"]
     richer = spectra(offset=0, richer=1.5)
-    assert names(richer, AdaptedRegressor(CORAL()), answer_key=richer.y_target) == ["harmful_adaptation"]
+    assert names(richer, AdaptedRegressor(CORAL()), answer_key=richer.y_target) == [
+        "worse than no adaptation"
+    ]
 
 
 def test_labels_that_were_trained_on_measure_only_by_refits():

@@ -78,8 +78,6 @@ def test_source_rows_without_a_label_are_left_out_and_counted(read):
 @pytest.mark.parametrize(
     ("source", "target", "options", "message"),
     [
-        (numbers(900).assign(label=np.arange(900) % 300), TARGET, {}, "300 different numbers.*regression"),
-        (SOURCE, TARGET, {"label": "BodyWeight"}, "regression"),
         (SOURCE, TARGET, {"label": "note"}, "identifier or free text"),
         (SOURCE.assign(label="well"), TARGET, {}, "only one class, 'well'"),
         (SOURCE, TARGET, {"label": "lable"}, "no column 'lable'. The nearest name is 'label'"),

@@ -164,19 +164,19 @@ def _may_be_numbers(column: _Column) -> bool:
     )
 
 
-def _units(column: _Column) -> set[str]:
+def units_of(sample: list[str]) -> set[str]:
     """Return the units, if the cells are numbers that nearly all have one: 72.5 kg, USD 12."""
     units = []
-    for cell in column.sample:
+    for cell in sample:
         found = _UNIT_AFTER.fullmatch(cell) or _UNIT_BEFORE.fullmatch(cell)
         if found and cells.is_number(found["amount"].lstrip("(")) and not cells.is_number(cell):
             units.append(found["unit"].lower())
-    return set(units) if len(units) > 0.8 * len(column.sample) else set()
+    return set(units) if len(units) > 0.8 * len(sample) else set()
 
 
 def _unit(column: _Column, *, is_declared: bool) -> str:
     """Return the one unit that makes numbers of a column's cells, or "" if there is none."""
-    if len(found := _units(column)) == 1:
+    if len(found := units_of(column.sample)) == 1:
         return found.pop()
     for unit in (SPANS, DATES) if is_declared else (SPANS,):
         if np.isnan(as_seconds(column.sample[:40], unit)).mean() < 0.1:
@@ -296,7 +296,7 @@ def _sort_words(kinds: ColumnKinds, column: _Column, *, may_be_text: bool, encod
 
 def _refuse_mixed_units(column: _Column, repeats: bool) -> None:
     """Weights written "2.5 kg" and "300 g" must not pass for text or identifiers."""
-    if not repeats and 1 < len(units := _units(column)) <= 5:
+    if not repeats and 1 < len(units := units_of(column.sample)) <= 5:
         raise InputError(
             f"{cells.table_name(column.sources[0])}, column {quoted(column.name)}: its numbers have different "
             f"units ({listed(sorted(units))}). Convert them to one, or declare the column a category "

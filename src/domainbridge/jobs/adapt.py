@@ -21,6 +21,7 @@ from domainbridge.io.csv_writer import write_csv
 from domainbridge.jobs.device import device_mover, on_device
 from domainbridge.jobs.encoded_inputs import encoder_notes, target_items
 from domainbridge.jobs.inputs import File, Inputs, check_files, read_inputs
+from domainbridge.jobs.method_choice import MethodChoice
 from domainbridge.jobs.options import TableOptions
 from domainbridge.jobs.predictions_file import class_counts, prediction_table, remember_rule
 from domainbridge.methods.catalogue import find_method, make_method
@@ -88,12 +89,15 @@ def adapt_files(
     check_files(sources, target, options, output, report, save)
     if show_items and not report:
         raise InputError("--show-items puts images and texts in the report, so it needs --report too.")
-    model = _unfitted(method, dict(parameters or {}), class_shares)
+    choice = MethodChoice(method, dict(parameters or {}))
+    if class_shares and "class_shares" not in make_method(method).get_params():
+        raise InputError(f"The method {method} takes no class shares. Use --method auto.")
     progress("Reading")
     with (
         encoding(device=device),
-        _placed(sources, target, options or TableOptions(), device, scheduler, model) as inputs,
+        _placed(sources, target, choice.reading(options), device, scheduler, choice) as inputs,
     ):
+        model = choice.unfitted(inputs.task)
         if class_shares:
             model.set_params(class_shares=_shares_by_class(class_shares, inputs))
         choices = {"probabilities": probabilities, "positive": positive, "threshold": threshold, "cost": cost}
@@ -117,7 +121,7 @@ def _placed(
     options: TableOptions,
     device: str,
     scheduler: str | None,
-    model: Any,
+    choice: MethodChoice,
 ) -> Iterator[Inputs]:
     """Yield the inputs with their rows read, and where the fit will run."""
     if scheduler is not None and device != "cpu":
@@ -130,9 +134,9 @@ def _placed(
         return
     move = None if device == "cpu" else device_mover(device)
     inputs = read_inputs(
-        sources, target, options, own_columns=model.get_params().get("projections") == "separate"
+        sources, target, options, own_columns=choice.parameters.get("projections") == "separate"
     )
-    task = model.read(inputs.task)
+    task = choice.unfitted(inputs.task).read(inputs.task)
     yield replace(inputs, task=on_device(task, move) if move else task)
 
 
@@ -191,17 +195,11 @@ def _write_report(summary: AdaptSummary, inputs: Inputs, path: File, items: pd.D
     write_page(page, path)
 
 
-def _unfitted(method: str, parameters: dict[str, Any], class_shares: Mapping[Any, float] | None) -> Any:
-    if "target_labels" in parameters:
-        raise InputError("Use --target-labels, not --set, to say what the target's labels are for.")
-    model = make_method(method, **parameters)
-    if class_shares and "class_shares" not in model.get_params():
-        raise InputError(f"The method {method} takes no class shares. Use --method auto.")
-    return model
-
-
 def _shares_by_class(shares: Mapping[Any, float], inputs: Inputs) -> dict[Any, float]:
-    classes = inputs.classes.by_key
+    if not (classes := inputs.classes.by_key):
+        raise InputError(
+            "--class-shares is for classes, and the label is a number. Give --task classification."
+        )
     for name in shares:
         if value_key(name) not in classes:
             hint = nearest_hint(name, classes.values())

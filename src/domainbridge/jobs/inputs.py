@@ -23,9 +23,10 @@ from domainbridge.jobs.domain_column import split_domains
 from domainbridge.jobs.encoded_inputs import find_images
 from domainbridge.jobs.features import Features, separate_each_side, separate_features
 from domainbridge.jobs.identifiers import identify_rows
-from domainbridge.jobs.label_cells import Spellings, find_classes, sort_target_labels
+from domainbridge.jobs.label_cells import Spellings, sort_target_labels
 from domainbridge.jobs.labels_file import GivenLabels, read_given_labels
 from domainbridge.jobs.number_cells import written_columns
+from domainbridge.jobs.numeric_labels import find_labels
 from domainbridge.jobs.options import TableOptions
 from domainbridge.store.atomic import check_outputs
 from domainbridge.wording import quoted
@@ -111,7 +112,7 @@ def gather_inputs(tables: list[Table], features: Features, options: TableOptions
     """Turn tables, the target last, into a task."""
     notes = list(dict.fromkeys(note for table in tables for note in table.notes)) + features.notes
     where = f"The label column {quoted(features.label)} of {tables[0].name}"
-    classes = find_classes(features.source_labels, where, notes, declared=features.label_declared)
+    classes = find_labels(features, options, where, notes)
     ids = features.ids if features.ids is not None else identify_rows(tables[-1], options.id)
     is_own_source = _is_own_source(tables, features)
     if is_own_source and (unlabelled := _unlabelled_rows(features, classes)) is not None:
@@ -143,7 +144,8 @@ def gather_inputs(tables: list[Table], features: Features, options: TableOptions
     given = dict(enumerate(zip(sources, source_labels, strict=True), SOURCE))
     if key is not None and not pd.notna(key[~picked]).any():
         key = None
-    task = pose_task(given | {TARGET: (as_table(features.rows[-1], "X_target"), shown)}).with_key(key)
+    given[TARGET] = as_table(features.rows[-1], "X_target"), shown
+    task = pose_task(given, classes.outcome).with_key(key)
     return Inputs(
         task=replace(
             task,

@@ -6,11 +6,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from domainbridge.data.outcome import Classes
 from domainbridge.encode import cells
 from domainbridge.encode.names import nearest_hint, tidy, value_key
 from domainbridge.encode.notation import is_written
@@ -23,6 +24,10 @@ _WITH_ZEROS = re.compile(r"-?\d+[.,]0+")
 _UNLABELLED = cells.MISSING_NUMBER | {"-1", "unlabelled", "unlabeled", "tbd"}
 
 
+class TooManyClassesError(InputError):
+    """The labels are too varied to be classes."""
+
+
 @dataclass(frozen=True)
 class Spellings:
     """The source's classes, each under the key that all its spellings share."""
@@ -30,6 +35,8 @@ class Spellings:
     by_key: dict[str, Any]
     #: The source's marks for no label, which may be close to a class: NA beside Na.
     blanks: frozenset[str] = frozenset()
+
+    outcome: ClassVar[type] = Classes
 
     def read(self, column: pd.Series) -> np.ndarray:
         """Return each cell's class, None if it has none, or the cell's text if that is no class."""
@@ -82,7 +89,7 @@ def find_classes(columns: Sequence[pd.Series], where: str, notes: list[str], *, 
             "file comes first."
         )
     if not declared:
-        _refuse_quantities(real, where)
+        _refuse_too_many(real, where)
     names = {key: counts.most_common(1)[0][0] for key, counts in sorted(real.items())}
     if all(_is_integer(key, name) for key, name in names.items()):
         # A stored 1.0 says nothing: sheets and matrices hold every number so.
@@ -105,22 +112,17 @@ def _spelling(key: str, name: str) -> str:
     return key if _is_integer(key, name) else name
 
 
-def _refuse_quantities(spelled: dict[str, Counter[str]], where: str) -> None:
+def _refuse_too_many(spelled: dict[str, Counter[str]], where: str) -> None:
     rows = sum(counts.total() for counts in spelled.values())
     sample = [cells.parse_number(key.replace(",", "."), ".") for key in list(spelled)[:500]]
-    numbers = [number for number in sample if number is not None]
-    remedy = "If these really are classes, name the column in --category too."
+    numbers, most = [number for number in sample if number is not None], max(20, rows / 2)
     if len(numbers) > 0.9 * len(sample):
         whole = all(number.is_integer() for number in numbers)
-        if len(spelled) > min(MAX_NUMBERED_CLASSES if whole else _MAX_FRACTIONAL_CLASSES, max(10, rows // 3)):
-            raise InputError(
-                f"{where} holds {len(spelled):,} different numbers, which makes this a regression problem. "
-                f"domainbridge predicts classes: group the numbers into a few ranges first. {remedy}"
-            )
-    elif len(spelled) > max(20, rows / 2):
-        raise InputError(
+        most = min(MAX_NUMBERED_CLASSES if whole else _MAX_FRACTIONAL_CLASSES, max(10, rows // 3))
+    if len(spelled) > most:
+        raise TooManyClassesError(
             f"{where} holds {len(spelled):,} different values in {rows:,} rows, so it looks like an identifier or "
-            f"free text. Check --label. {remedy}"
+            "free text. Check --label. If these really are classes, give --task classification."
         )
 
 
@@ -149,7 +151,7 @@ def sort_target_labels(
     one_value = len(set(labels[filled])) == 1
     if asked is None and one_value and (is_full or classes.strangers(labels).any()):
         return "placeholder", None
-    if asked is None and one_value and filled.mean() > 0.2:
+    if asked is None and one_value and filled.mean() > 0.2 and classes.by_key:
         _refuse_other_coding(column, filled, classes, table)
     use = asked or ("score" if is_full else "train")
     strange = classes.strangers(labels)

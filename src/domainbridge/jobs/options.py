@@ -84,6 +84,8 @@ class TableOptions(FileOptions):
     ----------
     label
         The label column: its name, or its position from 1. Not needed for svmlight, ARFF, .mat or .npz.
+    task
+        Whether the label is a class or a number to predict. By default, many different numbers mean regression.
     target_labels
         What to do with labels in the target: train on them, hide them and score against them, or ignore
         them. By default a few are trained on, and a full column is an answer key.
@@ -106,6 +108,7 @@ class TableOptions(FileOptions):
     """
 
     label: str | None = None
+    task: Literal["classification", "regression"] | None = None
     target_labels: Literal["train", "score", "ignore"] | None = None
     labels: Path | None = None
     ignore: tuple[str, ...] = ()

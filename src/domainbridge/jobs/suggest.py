@@ -24,9 +24,9 @@ from domainbridge.io.xlsx_writer import write_form
 from domainbridge.jobs.features import separate_features
 from domainbridge.jobs.inputs import File, Inputs, check_files, gather_inputs, read_tables
 from domainbridge.jobs.labels_file import AUDIT_WEIGHT
+from domainbridge.jobs.method_choice import MethodChoice
 from domainbridge.jobs.new_classes import MARK, suspicion
 from domainbridge.jobs.options import TableOptions
-from domainbridge.methods.catalogue import find_method, make_for_task
 from domainbridge.numerics.arrays import to_numpy
 
 #: More cells than this are no longer something to read.
@@ -64,13 +64,13 @@ def suggest_files(
     count, options = rows_to_ask(rows, audit=audit), options or TableOptions()
     is_workbook = Path(output).suffix.lower() == ".xlsx"
     check_files(sources, target, options, *([None, output] if is_workbook else [output]))
-    find_method(method)
+    options = (choice := MethodChoice(method, parameters or {})).reading(options)
     progress("Reading")
     tables = read_tables([*sources, target], options)
     inputs = gather_inputs(tables, separate_features(tables, options), options)
     label = "label" if inputs.label in inputs.ids else inputs.label
     _refuse_to_erase_labels(Path(output), label, inputs)
-    model = make_for_task(inputs.task.outcome.kind, method, **(parameters or {}))
+    model = choice.unfitted(inputs.task)
     progress(f"Fitting {type(model).__name__}")
     model.fit_task(task := model.read(inputs.task))
     progress("Choosing rows")

@@ -28,7 +28,7 @@ def unlearnable_source(predictions: Array, labels: Array, rmse: float | None) ->
         "Even within the source, the columns say next to nothing about the label: a model does hardly better than "
         "the mean. Check --label, and that each label is in its own row."
     )
-    return [Problem("unlearnable_source", message, is_serious=True)]
+    return [Problem("unlearnable source", message, is_serious=True)]
 
 
 def label_leaks(sample: Task) -> list[Problem]:
@@ -49,7 +49,7 @@ def label_leaks(sample: Task) -> list[Problem]:
             message = (
                 f"The column {quoted(name)} gives the label away in the source, and {state}. Try --ignore."
             )
-            found.append(Problem("label_leak", message, is_serious=is_constant))
+            found.append(Problem("label leak", message, is_serious=is_constant))
     return found
 
 
@@ -74,5 +74,5 @@ def harmful_adaptation(measured: Residuals) -> list[Problem]:
                 f"{figure(measured.rmse)}. Train on some target labels, or use --method source-only"
                 f"{' --set regressor=trees' if name == 'trees' else ''}."
             )
-            return [Problem("harmful_adaptation", message, is_serious=False)]
+            return [Problem("worse than no adaptation", message, is_serious=False)]
     return []
