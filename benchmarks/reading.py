@@ -54,7 +54,7 @@ def main() -> None:
         path = Path(folder, "table.csv")
         for rows, width, mixed in SHAPES:
             write_table(path, rows, width, mixed)
-            repeats = 3 if rows * width < 5e6 else 1
+            repeats = 3 if rows * width < 1e7 else 1
             ours = cpu_seconds(lambda: read_table(Request(path, label="label")), repeats)
             theirs = cpu_seconds(lambda: pd.read_csv(path), repeats)
             print(
