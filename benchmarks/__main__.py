@@ -5,7 +5,7 @@ import platform
 import subprocess
 import sys
 
-SECTIONS = ("solvers", "peers", "methods", "sampling", "large", "cluster", "commands", "columns")
+SECTIONS = ("solvers", "peers", "methods", "sampling", "large", "cluster", "commands", "reading", "columns")
 
 if unknown := set(sys.argv[1:]) - {*SECTIONS, "oversize"}:
     sys.exit(f"unknown section {unknown.pop()!r}; choose from {', '.join(SECTIONS)} or oversize")
