@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,12 @@ import pandas as pd
 from domainbridge.encode import cells
 from domainbridge.encode.bookkeeping import DATE, IDENTIFIER, is_date, reason_to_drop, suspects
 from domainbridge.encode.categories import Tally
+from domainbridge.encode.column import Column, gather_column
 from domainbridge.encode.free_text import are_sentences, share_words
 from domainbridge.encode.names import find_columns, match_names
-from domainbridge.encode.notation import DATES, SPANS, Notation, as_seconds, is_written, refuse_words
-from domainbridge.encode.pretrained.image_cells import count_found, image_sample
+from domainbridge.encode.notation import Notation
+from domainbridge.encode.number_columns import as_numbers, find_notation, refuse_mixed_units
+from domainbridge.encode.pretrained.image_cells import count_found
 from domainbridge.errors import InputError
 from domainbridge.wording import listed, quoted
 
@@ -25,15 +26,7 @@ from domainbridge.wording import listed, quoted
 KINDS = NUMBER, CATEGORY, TEXT, IMAGE, IGNORE = "number", "category", "text", "image", "ignore"
 IGNORED = "declared as one to ignore"
 
-_SAMPLE, _HEAD_ROWS = 200, 64
-#: With more different values than this, numbers measure something. With fewer they may as well be names.
-_FEW_VALUES = 20
-_AMOUNT = r"(?P<amount>[(+-]{0,2}\d(?:[\d.,' \xa0\u202f]*\d)?)"
-_UNIT_AFTER = re.compile(rf"[^\w\s(+-]?{_AMOUNT}\s?(?P<unit>(?:[^\W\d_]|[°/])[^\s\d)]{{0,11}}[23]?)\)?")
-# Letters that touch a whole number make a code: SKU1234.
-_UNIT_BEFORE = re.compile(rf"[(+-]?(?P<unit>[^\W\d_]{{1,3}}(?:\$|\.?(?=\s|\d+[.,])))\s?{_AMOUNT}\)?")
-_NO_QUANTITY = re.compile(r"0\d+|\d{16,}")
-_CODE = re.compile(r"[A-Z]{1,3}-?\d[\dA-Z.]+|\d+[A-Z]")
+_HEAD_ROWS = 64
 
 
 @dataclass
@@ -51,23 +44,6 @@ class ColumnKinds:
     @property
     def used(self) -> list[str]:
         return [*self.numbers, *self.categories, *self.texts, *self.images]
-
-
-@dataclass(frozen=True)
-class _Column:
-    """One column, in each table that has it."""
-
-    name: str
-    sources: list[pd.Series]
-    targets: list[pd.Series]
-    #: Some filled cells of the sources, unless they are stored as numbers.
-    sample: list[str]
-    #: Some of the source's cells, if they are images or are named as image files are.
-    pictures: list[Any]
-
-    @property
-    def dtype(self) -> Any:
-        return self.sources[0].dtype
 
 
 def sort_columns(
@@ -94,8 +70,9 @@ def sort_columns(
     )
     places = [match_names(names, frame.columns) for frame in frames]
     plain = _plain_numbers(frames, places, len(sources)) - given.keys()
-    columns = {name: _gathered(name, frames, places, len(sources)) for name in names if name not in plain}
-    kinds = ColumnKinds(notation=_notation(list(columns.values()), given, notation or Notation()))
+    columns = {name: gather_column(name, frames, places, len(sources)) for name in names if name not in plain}
+    open_to_numbers = [each for name, each in columns.items() if given.get(name, NUMBER) == NUMBER]
+    kinds = ColumnKinds(notation=find_notation(open_to_numbers, given, notation or Notation()))
     for name in names:
         if name in plain:
             kinds.numbers.append(name)
@@ -132,80 +109,7 @@ def _plain_numbers(frames: list[pd.DataFrame], places: list[dict[str, int]], n_s
     return {name for name, odd in zip(names, suspects(head(0), target), strict=True) if not odd}
 
 
-def _gathered(name: str, frames: list[pd.DataFrame], places: list[dict[str, int]], n_sources: int) -> _Column:
-    sources, targets = (
-        [frames[table].iloc[:, places[table][name]] for table in side if name in places[table]]
-        for side in (range(n_sources), range(n_sources, len(frames)))
-    )
-    if sources[0].dtype.kind == "c":
-        raise InputError(
-            f"Complex data not supported: column {quoted(name)}. Split it into two real columns."
-        )
-    pictures = image_sample(sources[0])
-    written = [
-        each for each in sources if is_written(each) and all(isinstance(cell, str) for cell in pictures)
-    ]
-    return _Column(name, sources, targets, [cell for each in written for cell in _filled(each)], pictures)
-
-
-def _filled(column: pd.Series) -> list[str]:
-    """Return a sample of the cells that are filled, however few they are."""
-    sample = cells.as_text(cells.sample_cells(column, _SAMPLE)).to_pylist()
-    if 2 * sample.count("") > len(sample):
-        filled = column[column.notna() & (column.astype(object) != "")]
-        sample = cells.as_text(cells.sample_cells(filled, _SAMPLE)).to_pylist()
-    return [cell[:2000].strip() for cell in sample if cell[:20].strip().casefold() not in cells.MISSING]
-
-
-def _may_be_numbers(column: _Column) -> bool:
-    sample = [cell for cell in column.sample[:40] if cell.casefold() not in cells.MISSING_NUMBER]
-    return not isinstance(column.dtype, pd.CategoricalDtype) and 4 * sum(map(cells.is_number, sample)) >= len(
-        sample
-    )
-
-
-def units_of(sample: list[str]) -> set[str]:
-    """Return the units, if the cells are numbers that nearly all have one: 72.5 kg, USD 12."""
-    units = []
-    for cell in sample:
-        found = _UNIT_AFTER.fullmatch(cell) or _UNIT_BEFORE.fullmatch(cell)
-        if found and cells.is_number(found["amount"].lstrip("(")) and not cells.is_number(cell):
-            units.append(found["unit"].lower())
-    return set(units) if len(units) > 0.8 * len(sample) else set()
-
-
-def _unit(column: _Column, *, is_declared: bool) -> str:
-    """Return the one unit that makes numbers of a column's cells, or "" if there is none."""
-    if len(found := units_of(column.sample)) == 1:
-        return found.pop()
-    for unit in (SPANS, DATES) if is_declared else (SPANS,):
-        if np.isnan(as_seconds(column.sample[:40], unit)).mean() < 0.1:
-            return unit
-    return ""
-
-
-def _notation(columns: list[_Column], declared: Mapping[str, Any], known: Notation) -> Notation:
-    """Return the notation of the first source or, where that shows no decimal mark, of the first table that does."""
-    units, numeric = {}, []
-    for column in columns:
-        if (kind := declared.get(column.name)) not in (None, NUMBER) or column.pictures:
-            continue
-        if _may_be_numbers(column):
-            numeric.append(column)
-        elif kind or (column.dtype != "category" and len(set(column.sample)) > _FEW_VALUES):
-            if unit := _unit(column, is_declared=bool(kind)):
-                units[column.name] = unit
-            if kind or column.name in units:
-                numeric.append(column)
-    known = replace(known, units=units)
-    first = known.shown_by({column.name: column.sources[0] for column in numeric})
-    if first.decimal:
-        return first
-    other = known.shown_by({column.name: column.targets[0] for column in numeric if column.targets})
-    return other if other.decimal else first
-
-
-def _sort_one(kinds: ColumnKinds, column: _Column, declared: Any, encoded: bool) -> str:
+def _sort_one(kinds: ColumnKinds, column: Column, declared: Any, encoded: bool) -> str:
     """Enter a column under its kind, or return why it is left out."""
     if declared == IGNORE:
         return IGNORED
@@ -221,51 +125,17 @@ def _sort_one(kinds: ColumnKinds, column: _Column, declared: Any, encoded: bool)
         return f"names of image files that are not found, such as {quoted(pictures[0])}"
     if column.dtype.kind == "M" or sum(map(is_date, column.sample)) > 0.8 * len(column.sample):
         return DATE
-    if (column.name in kinds.notation.units or _may_be_numbers(column)) and (
-        numbers := _as_numbers(column, kinds.notation)
-    ):
+    if numbers := as_numbers(column, kinds.notation):
         if not (reason := reason_to_drop(*numbers)):
             kinds.numbers.append(column.name)
         return reason
     return _sort_words(kinds, column, may_be_text=True, encoded=encoded)
 
 
-def _as_numbers(column: _Column, notation: Notation) -> tuple[list[np.ndarray], list[np.ndarray]] | None:
-    """Return the column's numbers in the sources and in the targets, or None if it holds words or codes."""
-    parts, count = [*column.sources, *column.targets], len(column.sources)
-    parsed = [notation.shown_by({column.name: part}).read(column.name, part) for part in parts]
-    numbers = [values for values, _ in parsed[:count]], [values for values, _ in parsed[count:]]
-    strays = [cells.as_text(part[words]).to_pylist() for part, (_, words) in zip(parts, parsed, strict=True)]
-    values = np.concatenate(numbers[0])
-    values, words = values[~np.isnan(values)], [word for part in strays[:count] for word in part]
-    if not len(values):  # Marks such as "none" and "unknown" with no number beside them are a category.
-        return numbers if len(set(column.sample)) < 2 and not words else None
-    if _are_codes(column, [word for part in strays for word in part], values):
-        return None
-    if not words or (len(words) < len(values) and reason_to_drop(numbers[0], [])):
-        return numbers
-    # "1, 2, 3, 4+" is a category; many different numbers beside "<0.5" or "refused" is not.
-    few = len(words) <= max(2, 0.05 * len(values))
-    measured = len(np.unique(values)) > max(_FEW_VALUES, 4 * len(set(words)))
-    if len(values) > len(words) and (few or measured):
-        for part, (_, is_word) in zip(parts, parsed, strict=True):
-            refuse_words(part, is_word)
-    return None
-
-
-def _are_codes(column: _Column, words: list[str], numbers: np.ndarray) -> bool:
-    """Say whether numbers that repeat are written as no quantity is: 02139, V57 beside 428, or in 16 digits."""
-    is_lettered = len(words) > 1 and all(_CODE.fullmatch(word.strip()) for word in words)
-    is_long = column.dtype.kind in "iu" and np.abs(numbers).max() >= 1e15
-    if not (is_lettered or is_long or any(map(_NO_QUANTITY.fullmatch, column.sample))):
-        return False
-    return len(np.unique(numbers)) <= 0.8 * len(numbers)
-
-
-def _sort_words(kinds: ColumnKinds, column: _Column, *, may_be_text: bool, encoded: bool = False) -> str:
+def _sort_words(kinds: ColumnKinds, column: Column, *, may_be_text: bool, encoded: bool = False) -> str:
     """Values that repeat are a category. Cells that do not, but whose words do, are text."""
-    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
-    if may_be_text and not is_categorical and are_sentences(column.sample):
+    is_open = may_be_text and not column.is_categorical
+    if is_open and are_sentences(column.sample):
         kinds.texts.append(column.name)
         return ""
     source, target = Tally.of(column.sources), Tally.of(column.targets)
@@ -275,8 +145,8 @@ def _sort_words(kinds: ColumnKinds, column: _Column, *, may_be_text: bool, encod
         return "the same in every row of the source"
     kept, repeats = source.recurring(), source.distinct <= source.filled / 2
     is_shared = target.filled < 5 or not source.counts.keys().isdisjoint(target.counts)
-    if may_be_text and not is_categorical and len(set(column.sample)) > _FEW_VALUES:
-        _refuse_mixed_units(column, repeats)
+    if is_open and not repeats:
+        refuse_mixed_units(column)
     if (
         may_be_text
         and not (repeats and is_shared)
@@ -285,20 +155,10 @@ def _sort_words(kinds: ColumnKinds, column: _Column, *, may_be_text: bool, encod
         kinds.texts.append(column.name)
     elif not kept and source.filled < min(5, sum(map(len, column.sources))):
         return "nearly empty in the source"
-    elif not kept or (may_be_text and not is_categorical and source.distinct > max(16, 0.8 * source.filled)):
+    elif not kept or (is_open and source.distinct > max(16, 0.8 * source.filled)):
         return IDENTIFIER
     elif not is_shared:
         return "a category with no value in common between source and target"
     else:
         kinds.categories[column.name] = kept
     return ""
-
-
-def _refuse_mixed_units(column: _Column, repeats: bool) -> None:
-    """Weights written "2.5 kg" and "300 g" must not pass for text or identifiers."""
-    if not repeats and 1 < len(units := units_of(column.sample)) <= 5:
-        raise InputError(
-            f"{cells.table_name(column.sources[0])}, column {quoted(column.name)}: its numbers have different "
-            f"units ({listed(sorted(units))}). Convert them to one, or declare the column a category "
-            "(--category) or leave it out (--ignore)."
-        )

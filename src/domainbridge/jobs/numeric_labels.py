@@ -11,9 +11,9 @@ import pandas as pd
 
 from domainbridge.data.outcome import CLASSIFICATION, REGRESSION, Quantity
 from domainbridge.encode import cells
-from domainbridge.encode.column_kinds import units_of
 from domainbridge.encode.names import match_names, tidy
 from domainbridge.encode.notation import Notation, is_written
+from domainbridge.encode.number_columns import units_of
 from domainbridge.errors import InputError
 from domainbridge.jobs.features import Features
 from domainbridge.jobs.label_cells import Spellings, TooManyClassesError, find_classes
