@@ -14,7 +14,18 @@ from typing import NoReturn
 from domainbridge.errors import InputError
 
 #: Each is the function of the same name in the module of the same name, which must import in an instant.
-COMMANDS = ("adapt", "predict", "check", "suggest", "compare", "reproduce", "methods", "demo")
+COMMANDS = (
+    "adapt",
+    "predict",
+    "check",
+    "update",
+    "train",
+    "suggest",
+    "compare",
+    "reproduce",
+    "methods",
+    "demo",
+)
 
 
 def run_process() -> NoReturn:

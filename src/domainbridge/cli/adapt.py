@@ -45,7 +45,7 @@ def adapt(
     scheduler
         Fit on the Dask cluster at this address. The files must be Parquet files or folders of them.
     save
-        Also write the model to this file, for "domainbridge predict".
+        Also write the model to this file, for predict, check and update.
     """
     sources, target = options.split_files(files)
     parameters, shares = options.parse_settings(settings), options.parse_shares(class_shares)
@@ -75,8 +75,11 @@ def print_summary(summary: "AdaptSummary", *, as_json: bool = False) -> None:
     if as_json:
         printing.print_json(summary.to_dict())
         return
-    holds = f" (holds {', '.join(('statistics', 'column and class names', *summary.model_holds))})"
-    written = [summary.output, summary.report, summary.model and summary.model + holds]
+    written = [
+        summary.output,
+        summary.report,
+        summary.model and printing.saved_model(summary.model, summary.model_holds),
+    ]
     printing.print_fields(
         [
             (

@@ -11,11 +11,12 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 from domainbridge.errors import InputError
-from domainbridge.jobs.options import BatchOptions, TableOptions, UpdateOptions
+from domainbridge.jobs.options import BatchOptions, SourceOptions, TableOptions, UpdateOptions
 
 _READING = Group("Reading the tables", sort_key=10)
 
 Tables = Annotated[TableOptions, Parameter(name="*", group=_READING)]
+Sources = Annotated[SourceOptions, Parameter(name="*", group=_READING)]
 Batch = Annotated[BatchOptions, Parameter(name="*", group=_READING)]
 UpdateBatch = Annotated[UpdateOptions, Parameter(name="*", group=_READING)]
 #: For ``*files``: unlike a list, that lets an option stand between two files.
@@ -32,7 +33,8 @@ Settings = Annotated[
     Parameter(name="--set", help="A parameter of the method, as NAME=VALUE. May be repeated."),
 ]
 
-DEFAULT_TABLES, DEFAULT_BATCH, DEFAULT_UPDATE = TableOptions(), BatchOptions(), UpdateOptions()
+DEFAULT_TABLES, DEFAULT_SOURCES = TableOptions(), SourceOptions()
+DEFAULT_BATCH, DEFAULT_UPDATE = BatchOptions(), UpdateOptions()
 _CONSTANTS = {"none": None, "null": None, "true": True, "false": False}
 
 

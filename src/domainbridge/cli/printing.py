@@ -79,6 +79,11 @@ def left_out_lines(left_out: dict[str, str]) -> list[str]:
     return [f"{', '.join(names)}: {reason}" for reason, names in by_reason.items()]
 
 
+def saved_model(path: str, holds: Iterable[str]) -> str:
+    """Name a model file, and what it holds of the user's data."""
+    return f"{path} (holds {', '.join(('statistics', 'column and class names', *holds))})"
+
+
 def counted(count: int, noun: str) -> str:
     """Return "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"

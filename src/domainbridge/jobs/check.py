@@ -122,7 +122,7 @@ def _watched(
         for run in reader.runs(file):
             outputs, coded = (
                 map_rows(model.row_map(), run.rows),
-                None if run.labels is None else labels.code(run.labels),
+                None if run.labels is None else labels.code(run.labels, reader.spellings),
             )
             groups = (
                 {str(file): np.arange(len(outputs))}

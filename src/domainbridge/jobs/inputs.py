@@ -140,7 +140,7 @@ def gather_inputs(tables: list[Table], features: Features, options: TableOptions
         use = "ignore"
         notes.append(f"{tables[-1].name} is also a source, so its labels cannot measure accuracy.")
     shown, key = (labels if use == role else None for role in ("train", "score"))
-    shown = _joined(shown, filled_in.labels, ids, f"{options.labels} and {tables[-1].name}")
+    shown = joined_labels(shown, filled_in.labels, ids, f"{options.labels} and {tables[-1].name}")
     given = dict(enumerate(zip(sources, source_labels, strict=True), SOURCE))
     if key is not None and not pd.notna(key[~picked]).any():
         key = None
@@ -204,7 +204,7 @@ def _labelled_rows(
     return sources, source_labels
 
 
-def _joined(shown: np.ndarray | None, given: np.ndarray, ids: pd.DataFrame, files: str) -> np.ndarray:
+def joined_labels(shown: np.ndarray | None, given: np.ndarray, ids: pd.DataFrame, files: str) -> np.ndarray:
     """Return the labels to train on: those of the target's own column, and those of the ``--labels`` file."""
     if shown is None:
         return given

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from domainbridge.data.outcome import CLASSIFICATION
-from domainbridge.data.tables import as_table
-from domainbridge.encode.names import match_names
+from domainbridge.data.tables import as_table, is_frame
+from domainbridge.encode.names import match_names, value_key
 from domainbridge.encode.notation import Notation
 from domainbridge.errors import InputError
 from domainbridge.io.reading import read_runs
@@ -27,9 +26,12 @@ from domainbridge.jobs.encoded_inputs import (
 from domainbridge.jobs.features import refuse_infinities
 from domainbridge.jobs.identifiers import identify_rows
 from domainbridge.jobs.inputs import File
+from domainbridge.jobs.label_cells import Spellings
 from domainbridge.jobs.number_cells import expected_notation, with_numbers_read
+from domainbridge.jobs.numeric_labels import NumericLabels
 from domainbridge.jobs.options import FileOptions
 from domainbridge.numerics.arrays import Rows
+from domainbridge.numerics.chunks import stack_rows
 
 _MOST_OUTPUTS = 2**23
 
@@ -42,7 +44,7 @@ class Run(NamedTuple):
     #: The model's columns: as cells, and as its intake reads them.
     table: Any
     rows: Rows
-    #: The label column, if the file has it: cells for classes, and numbers or NaN for a quantity.
+    #: The label column, if the file has it.
     labels: pd.Series | None
     #: The cells of the column that tells batches apart.
     batches: pd.Series | None
@@ -93,6 +95,21 @@ class ModelReader:
         if not any_left:
             raise no_image_read(str(file), list(self.notes))
 
+    def whole(self, file: File) -> Run:
+        """All of a file, as one run."""
+        ids, tables, rows, labels, _ = zip(*self.runs(file), strict=True)
+        table = pd.concat(tables) if is_frame(tables[0]) else None
+        cells = None if labels[0] is None else pd.concat(labels)
+        return Run(pd.concat(ids, ignore_index=True), table, stack_rows(rows), cells, None)
+
+    @property
+    def spellings(self) -> Spellings:
+        """How to read the label cells of the last run."""
+        outcome = self.model.outcome_
+        if outcome.kind == CLASSIFICATION:
+            return Spellings({value_key(name): name for name in outcome.names.tolist()})
+        return NumericLabels(notation=Notation(self.notation.decimal), is_positive=outcome.lowest >= 0)
+
     def _cut(self, run: Run) -> Iterator[Run]:
         """In pieces whose probabilities fit in memory, however many classes there are."""
         step = _MOST_OUTPUTS // self.model.outcome_.width
@@ -102,20 +119,14 @@ class ModelReader:
     def _labels(self, run: Table) -> pd.Series | None:
         name = self.label or run.label_column or "label"
         if run.labels is not None:
-            cells = pd.Series(run.labels)
-        elif run.is_frame and (
+            return pd.Series(run.labels)
+        if run.is_frame and (
             self.given_label or (match_names([name], run.rows.columns) and not self._uses(name))
         ):
             cells = run.rows[column_matching.resolve_column(name, list(run.rows.columns), run.name)]
-        else:
-            return None
-        if self.model.outcome_.kind == CLASSIFICATION:
+            cells.attrs["file"] = run.name
             return cells
-        notation = expected_notation(run, self.options, self.notation).shown_by({name: cells})
-        values, words = notation.read(name, cells)
-        if words.any():
-            self.notes[f"{run.name}: labels that are not numbers are passed over."] = None
-        return pd.Series(np.where(words, np.nan, values), cells.index, name=cells.name)
+        return None
 
     def _uses(self, name: str) -> bool:
         return bool(self.plan and match_names([name], self.plan.columns_used))

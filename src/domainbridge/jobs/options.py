@@ -77,8 +77,8 @@ class UpdateOptions(BatchOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TableOptions(FileOptions):
-    """Options of every job that reads sources and a target.
+class SourceOptions(FileOptions):
+    """Options of every job that reads labelled sources.
 
     Parameters
     ----------
@@ -86,11 +86,6 @@ class TableOptions(FileOptions):
         The label column: its name, or its position from 1. Not needed for svmlight, ARFF, .mat or .npz.
     task
         Whether the label is a class or a number to predict. By default, many different numbers mean regression.
-    target_labels
-        What to do with labels in the target: train on them, hide them and score against them, or ignore
-        them. By default a few are trained on, and a full column is an answer key.
-    labels
-        A file of target labels to train on, as written by suggest and filled in by you.
     ignore
         A column to leave out. May be repeated.
     category
@@ -101,21 +96,36 @@ class TableOptions(FileOptions):
         A column to read as free text, whatever it looks like. May be repeated.
     image
         A column to read as paths of images, whatever it looks like. May be repeated.
+    """
+
+    label: str | None = None
+    task: Literal["classification", "regression"] | None = None
+    ignore: tuple[str, ...] = ()
+    category: tuple[str, ...] = ()
+    number: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+    image: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions(SourceOptions):
+    """Options of every job that reads sources and a target.
+
+    Parameters
+    ----------
+    target_labels
+        What to do with labels in the target: train on them, hide them and score against them, or ignore
+        them. By default a few are trained on, and a full column is an answer key.
+    labels
+        A file of target labels to train on, as written by suggest and filled in by you.
     domain
         With one file for both domains, the column that tells them apart, such as a country or a month.
     target
         The value of the --domain column that marks the target's rows. May be repeated.
     """
 
-    label: str | None = None
-    task: Literal["classification", "regression"] | None = None
     target_labels: Literal["train", "score", "ignore"] | None = None
     labels: Path | None = None
-    ignore: tuple[str, ...] = ()
-    category: tuple[str, ...] = ()
-    number: tuple[str, ...] = ()
-    text: tuple[str, ...] = ()
-    image: tuple[str, ...] = ()
     domain: str | None = None
     target: tuple[str, ...] = ()
 

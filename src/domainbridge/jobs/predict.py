@@ -79,7 +79,7 @@ def predict_file(
         for run in reader.runs(file):
             watch.add_rows(run.rows, outputs := map_rows(model.row_map(), run.rows), run.table)
             if run.labels is not None:
-                given, codes = labels.code(run.labels)
+                given, codes = labels.code(run.labels, reader.spellings)
                 watch.add_labels(codes[given], outputs[given])
             columns = judge.columns(judge.answers(outputs))
             lines = prediction_table(run.ids, columns, novelty_of(novelty, run.rows) if novelty else None)

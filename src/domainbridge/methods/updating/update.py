@@ -17,6 +17,7 @@ from domainbridge.digest.profile import sample_size
 from domainbridge.digest.record import NO_DIGEST, Batch, batch_of, profile_of
 from domainbridge.errors import InputError
 from domainbridge.methods.updating import classes, quantity
+from domainbridge.numerics.arrays import Array, Rows
 from domainbridge.numerics.cells import LEAST_ROWS
 from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.selection import sample_rows
@@ -42,19 +43,24 @@ def obstacle(model: Any) -> str | None:
     return None
 
 
-def batch_task(model: Any, X_target: Any, y_target: Any = None) -> Task:
-    """A task of one target, read as the model's was, and no source. Its labels may add classes."""
+def batch_task(model: Any, X_target: Any, y_target: Any) -> Task:
+    """The task in the arguments of `update`."""
     if reason := obstacle(model):
         raise InputError(reason)
     X_target, y_target = in_step(X_target, y_target=y_target)
-    count, outcome = count_rows(table := as_table(X_target, "X_target")), model.outcome_
+    count = count_rows(table := as_table(X_target, "X_target"))
     labels = np.full(count, np.nan) if y_target is None else as_labels(y_target, count, "y_target")
-    given = ~outcome.is_blank(labels)
-    outcome = outcome.including(labels[given])
+    return posed_batch(model, model.intakes_[-1].read(table, "X_target", type(model).__name__), labels)
+
+
+def posed_batch(model: Any, rows: Rows, labels: Array) -> Task:
+    """A task of one target, as the model reads it, and no source. Its labels may add classes."""
+    given = ~model.outcome_.is_blank(labels)
+    outcome = model.outcome_.including(labels[given])
     codes = outcome.code(labels)
-    rows = model.intakes_[-1].read(table, "X_target", type(model).__name__)
-    batch = Domain(TARGET, rows, np.where(given, codes, no_label(codes)), table)
-    return Task((), (batch,), outcome, intakes=model.intakes_)
+    return Task(
+        (), (Domain(TARGET, rows, np.where(given, codes, no_label(codes))),), outcome, intakes=model.intakes_
+    )
 
 
 def needs_update(model: Any, task: Task) -> bool:
