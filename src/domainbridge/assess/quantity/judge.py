@@ -86,15 +86,19 @@ class QuantityJudge:
         found += problems.extrapolation(answers[:, 0], np.r_[labels, task.target_labels[task.known]])
         measured, remark = self._measured(predictor, answers, random_labels=random_labels, full=full)
         found += problems.harmful_adaptation(measured) if measured else []
+        common = common_findings(predictor, answers[:, 0], half_width() * answers[:, 1], found, full=full)
+        if curves := _mean_curves(sample) if full else None:
+            # Shuffling one wavelength makes no spectrum, and says nothing of its band.
+            common["details"] = replace(common["details"], drivers=[])
         return QuantityDiagnosis(
-            **common_findings(predictor, answers[:, 0], half_width() * answers[:, 1], found, full=full),
+            **common,
             remark=remark,
             measured=measured,
             estimated_rmse=expected_rmse(answers[task.unknown]),
             source_rmse=source_rmse,
             source_level=Level(float(labels.mean()), float(labels.std())),
             target_level=Level(float(answers[:, 0].mean()), float(answers[:, 0].std())),
-            curves=_mean_curves(sample) if full else None,
+            curves=curves,
             offset_share=getattr(model, "offset_share_", None),
             rescaled_columns=getattr(model, "rescaled_columns_", []),
             n_wild_labels=getattr(model, "n_wild_labels_", 0),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from domainbridge.methods.blocks.gaussian_process import fit_process
 from domainbridge.methods.regression import settings
@@ -39,14 +40,21 @@ def _unit(basis: Basis, matrix: Array) -> Linear:
 
 def _smooth_features(basis: Basis, most: int) -> RowMap:
     """Nyström features of a Gaussian kernel on the row and its prediction, with cell means for landmarks."""
-    space = np.hstack(
-        [_unit(basis, basis.principal).matrix, _unit(basis, basis.blend.matrix).matrix / np.sqrt(2)]
-    )
+    space = np.hstack([_unit(basis, basis.principal).matrix, _unit(basis, basis.blend.matrix).matrix])
     to_space = Linear(space, -basis.rows.mean(axis=0) @ space)
     points = to_space(basis.rows)
     kernel = RadialBasis(cell_means(points, group_into_cells(points, most=most)), 0.5)
     values, vectors = significant_eigh(kernel(kernel.landmarks))
     return chain(to_space, kernel, Linear(vectors / np.sqrt(values)))
+
+
+def _chance_of_need(before: Array, after: Array) -> float:
+    """That the model needs correcting at all, from held-out errors in units of the source's noise.
+
+    The odds are the ratio of the errors' likelihoods, and more if those before are far above that noise.
+    """
+    uncorrected, corrected = (np.mean(np.square(each)) + 1e-12 for each in (before, after))
+    return float(expit(len(before) / 2 * np.log(uncorrected / corrected) + np.log(max(1, uncorrected / 2))))
 
 
 def fit_correction(
@@ -79,12 +87,13 @@ def fit_correction(
         [list(grid) for _, grid in terms],
         settings.NOISES,
     )
+    need = _chance_of_need(residuals / roots[:, 0], posterior.held_out[:, 0])
     linear, others = basis.blend, []
     for (term, _), each, dual in zip(terms, features, posterior.duals, strict=True):
-        weights = each.T @ dual
+        weights = need * each.T @ dual
         if isinstance(term, Linear):
             linear = Linear(linear.matrix + term.matrix @ weights, linear.offset + term.offset @ weights)
         else:
             others.append(fused(term, Linear(weights)))
     corrected = Summed((linear, *others), 2 * len(labels) + rows.shape[1])
-    return corrected, labels - (posterior.held_out * roots)[:, 0]
+    return corrected, labels - need * (posterior.held_out * roots)[:, 0] - (1 - need) * residuals

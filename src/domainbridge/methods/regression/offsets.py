@@ -25,11 +25,15 @@ def _percentiles(sample: Array) -> Array:
     return np.take_along_axis(columns, places, axis=1).T
 
 
+def _typical_sizes(sample: Array) -> Array:
+    return np.fmax(_percentiles(np.abs(sample))[1], 1e-150)
+
+
 def _means(sample: Array) -> Array:
     return np.nansum(sample, axis=0) / np.maximum(np.count_nonzero(~np.isnan(sample), axis=0), 1)
 
 
-@saveable("ranges", "fences", "means", "middles", "spans", "is_number")
+@saveable("ranges", "fences", "means", "middles", "spans", "sizes", "is_number")
 class Ranges:
     """Where the source's values lie, column by column."""
 
@@ -38,6 +42,7 @@ class Ranges:
     #: The middle and the length of the range that holds nine values in ten.
     middles: Array
     spans: Array
+    sizes: Array
     is_number: Array
 
     @classmethod
@@ -45,27 +50,33 @@ class Ranges:
         is_number = ~np.isin(np.arange(sample.shape[1]), categories)
         own, (low, _, high) = fit_fences(sample), _percentiles(sample)
         fences = Clip(np.where(is_number, own.low, -np.inf), np.where(is_number, own.high, np.inf))
-        return cls(fences, _means(fences(sample)), (low + high) / 2, high - low, is_number)
+        return cls(
+            fences, _means(fences(sample)), (low + high) / 2, high - low, _typical_sizes(sample), is_number
+        )
 
     def in_other_units(self, target: Array) -> tuple[Array, Standardise]:
         """Which columns no change of samples explains, and a map that gives those the source's range."""
-        low, median, high = _percentiles(target)
+        low, _, high = _percentiles(target)
         spans, middles = high - low, (low + high) / 2
         # A fifth of the values at one end are a mark for "not measured", or a count's zeros: no range to go by.
         is_measured = (np.mean(target == low, axis=0) < 0.2) & (np.mean(target == high, axis=0) < 0.2)
         is_measured &= self.is_number & (self.spans > 0) & (len(target) >= LEAST_ROWS)
-        is_outside = np.abs(median - self.middles) > self.spans / 2
         is_apart = np.abs(middles - self.middles) > (spans + self.spans) / 2
         ratios = np.where(is_measured, spans / np.where(is_measured, self.spans, 1), 1)
-        is_scaled = (ratios > settings.OTHER_UNITS) | (ratios < 1 / settings.OTHER_UNITS)
+        # A long tail can stretch a range alone. A unit also scales the values' typical size.
+        sizes = _typical_sizes(target) / self.sizes
+        is_scaled = np.minimum(ratios, 2 * sizes) > settings.OTHER_UNITS
+        is_scaled |= np.maximum(ratios, sizes / 2) < 1 / settings.OTHER_UNITS
         # Several columns that have moved apart have moved together, which `View.belief` judges.
         is_apart &= np.count_nonzero(is_apart & is_measured) == 1 < np.count_nonzero(is_measured)
-        other = is_measured & ((is_scaled & is_outside) | is_apart)
+        other = is_measured & (is_scaled | is_apart)
         gains = np.where(other, 1 / ratios, 1)
         return other, Standardise(np.where(other, middles - self.middles / gains, 0), gains)
 
     def fences_for(self, target: Array) -> Clip:
         """The source's fences, widened by the move of each column, so that they do not cut an offset off."""
+        if len(target) < LEAST_ROWS:  # Their medians would give the rows away.
+            return Clip(np.full(target.shape[1], -np.inf), np.full(target.shape[1], np.inf))
         moves = np.nan_to_num(_percentiles(target)[1] - self.means)
         return Clip(self.fences.low + np.minimum(moves, 0), self.fences.high + np.maximum(moves, 0))
 
@@ -90,15 +101,18 @@ class View:
     freedom: float
     count: int
 
-    def belief(self, features: Rows) -> tuple[float, float]:
+    def belief(self, features: Rows, variance: float) -> tuple[float, float]:
         """How far the move of the mean prediction from source to target is to be believed, and that move.
 
         Other samples move the mean along the axes on which samples vary. An instrument moves it along any, which
         makes a long Mahalanobis distance; its share of each axis is then the noise in the predicted move.
+        A move that is large beside the labels' `variance` needs better evidence.
         """
         gap, count = mean_row(features) - self.mean, features.shape[0]
         along = gap @ self.axes
         distance = np.sum(along**2 / self.variances) + max(gap @ gap - along @ along, 0) / self.rest
         noise = max(distance / max(self.freedom, 1) - 1 / count - 1 / self.count, 0)
+        move = float(gap @ self.predictor.matrix[:, 0])
+        noise *= 1 + move**2 / variance
         doubt = noise / (noise + settings.LEVEL_SPREAD**2)
-        return float(1 - doubt * own_share(count)), float(gap @ self.predictor.matrix[:, 0])
+        return float(1 - doubt * own_share(count)), move

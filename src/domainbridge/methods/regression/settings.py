@@ -1,7 +1,7 @@
 """Every constant of the default regressor. They were chosen on half of the suite's sets."""
 
 #: Without labels, the target's level is expected within this many standard deviations of the source's.
-LEVEL_SPREAD = 1.5
+LEVEL_SPREAD = 2
 #: A level that is taken for an instrument's offset may still be off by this many.
 UNSEEN_LEVEL = 0.5
 #: A column whose spread is this many times the source's, or as many times smaller, is in other units.
@@ -22,5 +22,5 @@ RIVAL_SOURCES = 8
 PROCESS_LABELS = 200
 #: Its prior variances: of the slope and the members' weights, and as shares of the label's, of its two terms.
 BLEND_VARIANCES, LINEAR_VARIANCES, SMOOTH_VARIANCES = (0.02, 0.2), (0.003, 0.03, 0.3), (0.01, 0.1, 1.0)
-#: Its noise, as a multiple of the source's.
-NOISES = (0.25, 0.5, 1, 2, 4, 8, 16, 64, 256)
+#: Its noise, as a multiple of the source's. All are equally likely, so most stand near one.
+NOISES = (0.06, 0.25, 0.5, 0.7, 0.85, 1, 1.4, 2, 4, 8, 16, 64, 256)

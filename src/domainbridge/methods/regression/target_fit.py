@@ -12,9 +12,11 @@ from domainbridge.encode.intake import Intake
 from domainbridge.methods.regression import settings
 from domainbridge.methods.regression.correction import Basis, fit_correction
 from domainbridge.methods.regression.intervals import recalibrated
+from domainbridge.methods.regression.offsets import Ranges
 from domainbridge.methods.regression.source_fit import SourceFit, fit_source
 from domainbridge.methods.regression.wild_labels import is_wild
 from domainbridge.numerics.arrays import Array, to_numpy
+from domainbridge.numerics.cells import LEAST_ROWS
 from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.maps import IDENTITY, Linear, RowMap, chain
 from domainbridge.numerics.selection import EXACT_ROWS, gather_rows, sample_indices
@@ -82,7 +84,7 @@ def _members(source: SourceFit, sample: Array, *, with_axes: bool) -> tuple[RowM
     parts: list[RowMap] = []
     beliefs, moves, spreads = [], [], []
     for view in source.views:
-        belief, move = view.belief(view.features(fences(sample)))
+        belief, move = view.belief(view.features(fences(sample)), source.variance)
         axes = view.axes if with_axes else view.axes[:, :0]
         offset = np.r_[view.predictor(0 * view.mean) - (1 - belief) * move, -view.mean @ axes]
         parts.append(chain(fences, view.features, Linear(np.hstack([view.predictor.matrix, axes]), offset)))
@@ -90,9 +92,7 @@ def _members(source: SourceFit, sample: Array, *, with_axes: bool) -> tuple[RowM
         moves.append(move)
         spreads.append(np.sqrt(view.variances[: axes.shape[1]]))
     if source.trees and source.ranges:
-        parts.append(
-            _trees_between(source.trees, source.ranges.recentring(sample), beliefs[0], sample.shape[1])
-        )
+        parts.append(_trees_between(source.trees, source.ranges, beliefs[0], sample))
         spreads.append(np.empty(0))
     has_rivals = with_axes and source.rivals is not None
     parts += [chain(fences, source.views[0].features, source.rivals)] if has_rivals and source.rivals else []
@@ -109,18 +109,18 @@ def _members(source: SourceFit, sample: Array, *, with_axes: bool) -> tuple[RowM
         picks[:, 1 : firsts[1]],
     )
     weights = source.weights[: len(beliefs)] / source.weights[: len(beliefs)].sum()
-    belief, move = float(weights @ beliefs), float(weights @ moves)
+    belief, move = min(float(weights @ beliefs), 1.0), float(weights @ moves)
     disagreement = np.mean(np.square(rows[:, firsts[:-1]] - basis.blend(rows)), axis=0) @ source.weights
     doubt = (1 - belief) * (settings.UNSEEN_LEVEL**2 * source.variance + belief * move**2 + disagreement)
     return to_basis, basis, belief, float(np.sqrt(doubt))
 
 
-def _trees_between(trees: RowMap, recentring: RowMap, belief: float, width: int) -> RowMap:
+def _trees_between(trees: RowMap, ranges: Ranges, belief: float, sample: Array) -> RowMap:
     """The trees' answer on the rows as they are, as far as their level is believed, and else on recentred rows."""
-    if belief > 1 - _NEGLIGIBLE:
+    if belief > 1 - _NEGLIGIBLE or len(sample) < LEAST_ROWS:
         return trees
     as_given, moved = (Linear(np.array([[share]])) for share in (belief, 1 - belief))
-    return Summed((chain(trees, as_given), chain(recentring, trees, moved)), width)
+    return Summed((chain(trees, as_given), chain(ranges.recentring(sample), trees, moved)), sample.shape[1])
 
 
 def _with_many_labels(fit: TargetFit, target: Domain, intake: Intake) -> TargetFit:
