@@ -229,3 +229,13 @@ def test_the_report_holds_images_and_texts_only_on_request(run, tiny, tmp_path):
             page = (tmp_path / "page.html").read_text("utf-8")
             assert (sign in page) == ("images and texts of the rows" in page) == is_shown
             assert "<b>now" not in page
+
+
+def test_a_number_is_predicted_from_images(run, tiny, tmp_path):
+    for seed, name in enumerate(("old", "new")):
+        table = write_swatches(tmp_path / name, 30, flat=True, seed=seed)
+        redness = [Image.open(path).getpixel((0, 0))[0] / 255 for path in table["path"]]
+        table[["path"]].assign(redness=redness).to_csv(f"{name}.csv", index=False)
+    summary = run("adapt old.csv new.csv --label redness --id path -o out.csv", *tiny)
+    assert list(pd.read_csv("out.csv").columns[:6]) == ["row", "path", "file", "prediction", "low", "high"]
+    assert summary["rmse"] < 0.3 * np.std(redness)
