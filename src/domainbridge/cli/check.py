@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from domainbridge.cli import options, printing
+from domainbridge.encode.pretrained.context import encoding
 
 _Batches = Annotated[
     str, Parameter(help="The files to check, the oldest first. Each may be larger than memory.")
@@ -20,6 +21,7 @@ def check(
     period: Literal["day", "week", "month", "quarter", "year"] | None = None,
     tolerance: float | None = None,
     report: Path | None = None,
+    device: options.Device = "cpu",
     json: options.Json = False,
     table: options.Batch = options.DEFAULT_BATCH,
 ) -> int:
@@ -38,7 +40,7 @@ def check(
     report
         Also write drift and quality over time to this file, as one HTML page.
     """
-    with printing.progress() as progress:
+    with printing.progress() as progress, encoding(device=device):
         from domainbridge.jobs.check import TOLERANCE, check_batches
 
         limit = TOLERANCE if tolerance is None else tolerance

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from domainbridge.cli import options, printing
+from domainbridge.encode.pretrained.context import encoding
 
 if TYPE_CHECKING:
     from domainbridge.jobs.compare import CompareSummary
@@ -29,6 +30,7 @@ def compare(
     jobs: int | None = None,
     scheduler: str | None = None,
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    device: options.Device = "cpu",
     json: options.Json = False,
     tables: options.Tables = options.DEFAULT_TABLES,
 ) -> None:
@@ -49,7 +51,7 @@ def compare(
         Also write the table to this CSV file.
     """
     sources, target = options.split_files(files)
-    with printing.progress() as progress:
+    with printing.progress() as progress, encoding(device=device):
         from domainbridge.jobs.compare import compare_files
 
         summary = compare_files(

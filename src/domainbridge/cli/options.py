@@ -27,6 +27,7 @@ Files = Annotated[
     ),
 ]
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
+Device = Annotated[str, Parameter(help="Encode images or text on a GPU, such as cuda or cuda:1.")]
 Json = Annotated[bool, Parameter(name="--json", help="Print the summary as JSON.")]
 Settings = Annotated[
     tuple[str, ...],

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from domainbridge.cli import options, printing
+from domainbridge.encode.pretrained.context import encoding
 
 
 def predict(
@@ -12,6 +13,7 @@ def predict(
     *,
     output: options.Output,
     risk: options.Risk = options.DEFAULT_RISK,
+    device: options.Device = "cpu",
     json: options.Json = False,
     table: options.Batch = options.DEFAULT_BATCH,
 ) -> None:
@@ -26,7 +28,7 @@ def predict(
     output
         The CSV file of predictions to write.
     """
-    with printing.progress() as progress:
+    with printing.progress() as progress, encoding(device=device):
         from domainbridge.jobs.predict import predict_file
 
         summary = predict_file(model, file, output, table, **risk.choices(), progress=progress)

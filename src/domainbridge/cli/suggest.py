@@ -1,6 +1,7 @@
 """``domainbridge suggest``."""
 
 from domainbridge.cli import options, printing
+from domainbridge.encode.pretrained.context import encoding
 
 _MOST_CLASSES = 20
 
@@ -12,6 +13,7 @@ def suggest(
     audit: bool = False,
     method: str = "auto",
     settings: options.Settings = (),
+    device: options.Device = "cpu",
     json: options.Json = False,
     tables: options.Tables = options.DEFAULT_TABLES,
 ) -> None:
@@ -30,7 +32,7 @@ def suggest(
     """
     sources, target = options.split_files(files)
     parameters = options.parse_settings(settings)
-    with printing.progress() as progress:
+    with printing.progress() as progress, encoding(device=device):
         from domainbridge.jobs.suggest import suggest_files
 
         summary = suggest_files(

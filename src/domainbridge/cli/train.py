@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from domainbridge.cli import options, printing
+from domainbridge.encode.pretrained.context import encoding
 
 _Sources = Annotated[
     str, Parameter(help="One or more labelled files. FILE:SHEET or FILE:X,y picks part of a file.")
@@ -16,6 +17,7 @@ def train(
     *sources: _Sources,
     save: Path,
     settings: options.Settings = (),
+    device: options.Device = "cpu",
     json: options.Json = False,
     tables: options.Sources = options.DEFAULT_SOURCES,
 ) -> None:
@@ -27,7 +29,7 @@ def train(
         The model file to write. It holds no row.
     """
     parameters = options.parse_settings(settings)
-    with printing.progress() as progress:
+    with printing.progress() as progress, encoding(device=device):
         from domainbridge.jobs.train import train_files
 
         summary = train_files(sources, save, tables, parameters=parameters, progress=progress)

@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from domainbridge.cli import options, printing
+from domainbridge.encode.pretrained.context import encoding
 
 
 def update(
@@ -16,6 +17,7 @@ def update(
     save: Path | None = None,
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
     risk: options.Risk = options.DEFAULT_RISK,
+    device: options.Device = "cpu",
     json: options.Json = False,
     table: options.UpdateBatch = options.DEFAULT_UPDATE,
 ) -> None:
@@ -32,7 +34,7 @@ def update(
     output
         The CSV file of predictions to write.
     """
-    with printing.progress() as progress:
+    with printing.progress() as progress, encoding(device=device):
         from domainbridge.jobs.update import update_file
 
         summary = update_file(

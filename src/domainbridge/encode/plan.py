@@ -141,7 +141,13 @@ def plan_columns(
     kinds, frames = kinds or sort_columns(sources, targets), [*sources, *targets]
     texts, images = _columns_named(kinds.texts, frames), _columns_named(kinds.images, frames)
     is_mixed = bool(kinds.numbers or kinds.categories)
-    encoded = plan_encoded({TEXTS: texts, IMAGES: images}, encoders, unseen, beside_others=is_mixed)
+    encoded = plan_encoded(
+        {TEXTS: texts, IMAGES: images},
+        encoders,
+        unseen,
+        beside_others=is_mixed,
+        has_target=bool(targets or unseen),
+    )
     text, rows = None, sum(map(len, frames))
     if texts:
         fewest = 0 if is_mixed else min(_TOPICS_BESIDE_ENCODER, rows // _ROWS_A_TOPIC)

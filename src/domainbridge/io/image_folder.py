@@ -31,7 +31,9 @@ def holds_images(folder: Path) -> bool:
 
 
 def read_image_folder(request: Request) -> Iterator[Table]:
-    found = sorted(_walk(request.path), key=_natural_order)
+    """A single image is read as a folder that holds only it."""
+    folder = request.path if request.path.is_dir() else request.path.parent
+    found = sorted(_walk(folder), key=_natural_order) if request.path.is_dir() else [(request.path.name,)]
     images = [parts for parts in found if parts[-1].lower().endswith(SUFFIXES)]
     if not images:
         raise InputError(f"{request.name} holds no images.")
@@ -41,7 +43,7 @@ def read_image_folder(request: Request) -> Iterator[Table]:
     )
     if any(classes := _class_folders([parts[:-1] for parts in images])):
         frame[label] = classes
-    paths = [request.path.joinpath(*parts) for parts in images]
+    paths = [folder.joinpath(*parts) for parts in images]
     table = Table(request.name, frame, label_column=label, image_paths=paths)
     if stray := ["/".join(parts) for parts in found if not parts[-1].lower().endswith(SUFFIXES)]:
         table.notes.append(f"{request.name}: passed over files that are not images: {listed(stray, 3)}.")

@@ -43,7 +43,7 @@ def parquet_files(path: Path) -> list[Path]:
     )
     if not (files := list(filter(_is_parquet, visible))):
         raise InputError(
-            f"{path} is a folder with no Parquet files. Name a file, or a folder of Parquet files."
+            f"{path} is a folder with no Parquet files or images. Name a file, or a folder of either."
         )
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(20), str(file)))
 

@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from domainbridge.encode.names import nearest_hint
+from domainbridge.encode.pretrained.image_files import SUFFIXES as IMAGE_SUFFIXES
 from domainbridge.errors import InputError
 from domainbridge.io.arrow_columns import to_frame
 from domainbridge.io.image_folder import holds_images
@@ -33,7 +34,7 @@ FORMATS = {
     "svmlight": ("svmlight", "read_svmlight", (".svm", ".svmlight", ".libsvm", ".dat", ".tf")),
     "mat": ("matrices", "read_mat", (".mat",)),
     "npz": ("matrices", "read_numpy", (".npz", ".npy")),
-    "images": ("image_folder", "read_image_folder", ()),
+    "images": ("image_folder", "read_image_folder", IMAGE_SUFFIXES),
 }
 _STREAMED = ("csv", "tsv", "parquet", "arff", "svmlight")
 _BY_SUFFIX = {suffix: name for name, (_, _, suffixes) in FORMATS.items() for suffix in suffixes}
@@ -144,7 +145,7 @@ def _parse(request: Request, whole: bool) -> Iterator[Table]:
         if whole or name not in _STREAMED:
             require_memory(_bytes_needed(request, name), f"Reading {request.name}")
         for run in reader(request):
-            run.folder = request.path if run.is_image_folder else request.path.parent
+            run.folder = request.path.parent
             yield run
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from domainbridge.data.task import Task
-from domainbridge.encode.cells import as_text, sample_cells
+from domainbridge.encode.cells import as_text, distinct_text, sample_cells
 from domainbridge.encode.free_text import are_sentences, words_of
 from domainbridge.encode.names import match_names, value_key
 from domainbridge.encode.plan import ColumnPlan
@@ -37,7 +37,7 @@ def find_images(tables: Sequence[Table], options: TableOptions) -> None:
     first = tables[0]
     if not all(table.is_frame for table in tables):
         return
-    for table in tables[:-1]:
+    for table in tables[:-1] or tables:
         if table.is_image_folder and table.label_column not in table.rows:
             raise InputError(
                 f"{table.name} is a source, so it needs a folder of images for each class, as in "
@@ -61,8 +61,8 @@ def find_images(tables: Sequence[Table], options: TableOptions) -> None:
         locate_images(table, names)
         if table.is_image_folder and not match_names([FILE], [*names, *options.id]):
             table.rows = table.rows.drop(columns=FILE)
-    if tables[-1].is_image_folder:
-        _keep_class_folders(tables[-1], first, options.label or first.label_column)
+    for label in given(options.label or first.label_column) if tables[-1].is_image_folder else ():
+        keep_class_folders(tables[-1], label, distinct_text(first.rows[label])[0])
 
 
 def _image_columns(table: Table) -> list[str]:
@@ -94,16 +94,16 @@ def locate_images(table: Table, names: Sequence[str]) -> None:
         table.rows[column.name if name in places else name] = pd.Series(paths, column.index, dtype=object)
 
 
-def _keep_class_folders(target: Table, source: Table, label: str | None) -> None:
-    """A target's folders are labels only if some of them are classes, and not dates or cameras."""
-    places = match_names([label or ""], source.rows.columns)
-    if target.label_column not in target.rows or not places:
+def keep_class_folders(target: Table, label: str | None, classes: Iterable[Any]) -> None:
+    """A target's folders are its labels only if some of them are classes, and not dates or cameras."""
+    if not target.is_image_folder or target.label_column not in target.rows:
         return
-    classes = set(map(value_key, as_text(source.rows.iloc[:, places[label or ""]]).unique().to_pylist()))
-    folders = [name for name in target.rows[target.label_column].unique() if name]
-    if classes.isdisjoint(map(value_key, folders)):
-        target.rows = target.rows.drop(columns=target.label_column)
+    cells = target.rows.pop(target.label_column)
+    folders = [name for name in cells.unique() if name]
+    if set(map(value_key, classes)).isdisjoint(map(value_key, folders)):
         target.notes.append(f"{target.name}: its folders ({listed(folders, 3)}) are not taken for classes.")
+    else:
+        target.rows[label or target.label_column] = cells
 
 
 def image_columns(plan: ColumnPlan | None) -> dict[str, Checkpoint]:
@@ -171,9 +171,7 @@ def encoder_notes(task: Task) -> list[str]:
     plan = task.intakes[-1].plan
     if not plan:
         return []
-    notes = [
-        f"The {each.kind} in {quoted(each.name)} are encoded by {each.checkpoint}." for each in plan.encoded
-    ]
+    notes = [f"The column {quoted(each.name)} is encoded by {each.checkpoint}." for each in plan.encoded]
     if task.encoders and not plan.encoded:
         notes.append("--encoder has no effect, as no column is read as text. Name one with --text.")
     source, target = task.sources[0].table, task.each[-1].table

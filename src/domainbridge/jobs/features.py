@@ -161,16 +161,18 @@ def _of_frames(tables: list[Table], options: TableOptions) -> Features:
         kinds=(kinds, kinds),
         empty_rows=empty,
     )
-    return _with_readable_images(features, kinds.images, options) if kinds.images else features
+    return _with_readable_images(features, tables, kinds.images, options) if kinds.images else features
 
 
-def _with_readable_images(features: Features, names: list[str], options: TableOptions) -> Features:
+def _with_readable_images(
+    features: Features, tables: list[Table], names: list[str], options: TableOptions
+) -> Features:
     """Leave out the rows that have nothing to go by but images that cannot be read."""
-    checkpoint, notes, kept = image_model(options.encoder), list(features.notes), []
-    for frame in features.rows:
-        kept.append(screen_images(frame, names, checkpoint, notes))
+    checkpoint, kept = image_model(options.encoder), []
+    for frame, table in zip(features.rows, tables, strict=True):
+        kept.append(screen_images(frame, names, checkpoint, table.notes))
         if not kept[-1].any():
-            raise no_image_read(frame.attrs["file"], notes)
+            raise no_image_read(table.name, table.notes)
     labels = [*features.source_labels, features.target_labels]
     *sources, target = (each if each is None else each[rows] for each, rows in zip(labels, kept, strict=True))
     is_empty = np.isin(np.arange(len(kept[-1])), features.empty_rows)
@@ -180,7 +182,6 @@ def _with_readable_images(features: Features, names: list[str], options: TableOp
         source_labels=sources,
         target_labels=target,
         ids=None if features.ids is None else features.ids[kept[-1]].reset_index(drop=True),
-        notes=list(dict.fromkeys(notes)),
         empty_rows=np.flatnonzero(is_empty[kept[-1]]),
     )
 

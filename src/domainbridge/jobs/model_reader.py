@@ -17,6 +17,7 @@ from domainbridge.io.table import Table, numbered_names
 from domainbridge.jobs import column_matching
 from domainbridge.jobs.encoded_inputs import (
     image_columns,
+    keep_class_folders,
     language_notes,
     locate_images,
     no_image_read,
@@ -73,6 +74,7 @@ class ModelReader:
             if self.plan:
                 self._name_columns(run)
             locate_images(run, list(images))
+            keep_class_folders(run, self.label, getattr(self.model, "classes_", ()))
             ids = self.options.id
             if run.is_frame:
                 ids = tuple(column_matching.resolve_columns(ids, list(run.rows.columns), run.name))

@@ -134,7 +134,7 @@ def _fetch(name: str, revision: str | None) -> Path:
     try:
         return Path(hub.snapshot_download(name, **wanted))
     except Exception as error:  # The hub's client, and the HTTP library under it, each have their own.
-        reason = str(error).strip().partition("\n")[0][:200].rstrip(".")
+        reason = re.split(r"\n|\. ", str(error).strip())[0][:200].rstrip(".")
         raise InputError(
             f"The encoder {quoted(name, 200)} is no folder, and cannot be fetched from the Hugging Face hub: "
             f"{reason}. Check the name and the connection, or give the folder of a model."

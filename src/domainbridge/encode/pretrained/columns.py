@@ -14,7 +14,13 @@ import pandas as pd
 from domainbridge.encode.cells import as_text
 from domainbridge.encode.names import match_names
 from domainbridge.encode.pretrained.checkpoint import IMAGES, TEXTS, Checkpoint
-from domainbridge.encode.pretrained.defaults import ENGLISH_MODEL, IMAGE_MODEL, is_english, text_model_for
+from domainbridge.encode.pretrained.defaults import (
+    ENGLISH_MODEL,
+    IMAGE_MODEL,
+    MULTILINGUAL_MODEL,
+    is_english,
+    text_model_for,
+)
 from domainbridge.encode.pretrained.embedding import describe_faults, embed
 from domainbridge.encode.pretrained.image_cells import image_of
 from domainbridge.errors import InputError
@@ -92,6 +98,7 @@ def plan_encoded(
     unseen: Sequence[pd.DataFrame],
     *,
     beside_others: bool,
+    has_target: bool,
 ) -> tuple[EncodedColumn, ...]:
     """Choose a model for the columns of each kind, each given as it is in every table.
 
@@ -110,7 +117,10 @@ def plan_encoded(
         parts = [part for parts in columns[TEXTS].values() for part in parts]
         for frame in unseen:
             parts += [frame.iloc[:, at] for at in match_names(list(columns[TEXTS]), frame.columns).values()]
-        models[TEXTS] = Checkpoint.find(text_model_for(map(_sampled_texts, parts)))
+        # A target that is yet to come may be in any language.
+        models[TEXTS] = Checkpoint.find(
+            text_model_for(map(_sampled_texts, parts)) if has_target else MULTILINGUAL_MODEL
+        )
     return tuple(
         _fitted(EncodedColumn(name, kind, models[kind], 0), parts, beside_others)
         for kind in columns

@@ -49,6 +49,7 @@ def embed(kind: str, checkpoint: Checkpoint, items: Sequence[Any], *, exact: boo
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", module="PIL")  # Of large images and odd EXIF data.
+        progress(kind, 0, len(items))
         for places, outcome in outcomes:
             if isinstance(outcome, UnreadableImage):
                 faults.update(dict.fromkeys(places, str(outcome)))
