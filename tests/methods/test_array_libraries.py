@@ -6,10 +6,9 @@ from numpy.testing import assert_allclose
 
 from domainbridge import AutoAdapter
 from domainbridge.errors import InputError
-from domainbridge.methods.auto.learner import Learner
 from domainbridge.methods.catalogue import CATALOGUE, make_method
 from domainbridge.numerics import chunks
-from domainbridge.numerics.arrays import on_host, to_numpy
+from domainbridge.numerics.arrays import to_numpy
 from tests.toys import blobs, word_counts
 
 PROBLEM = blobs(rows=330, width=40, separation=4)
@@ -62,22 +61,16 @@ def test_same_probabilities_as_numpy(entry, convert, monkeypatch):
     assert_allclose(model.predict_proba(PROBLEM.X_target), probabilities, atol=tolerance)
 
 
-@pytest.mark.parametrize("convert", [strict, torch_cpu, torch_cuda, cupy])
-def test_the_default_method_fits_where_the_rows_are(convert, monkeypatch):
-    """Wide enough for every view, with two sources, of which one is thinned."""
-    task = blobs(rows=600, width=150, separation=4)
-    X, domains = np.vstack([task.X_source, task.X_target]), np.repeat([1, 2, -1], [400, 200, 480])
-    y = np.r_[task.y_source[:400], np.roll(task.y_source[400:], 1), np.full(480, np.nan)]
-    expected = AutoAdapter().fit(X, y, sample_domain=domains).predict_proba(task.X_target)
-
-    taught, teach = [], Learner.__init__
-    monkeypatch.setattr(
-        Learner, "__init__", lambda self, *given: taught.extend(given[:2]) or teach(self, *given)
-    )
+@pytest.mark.parametrize("convert", [strict, torch_cpu, torch_cuda, cupy, dask])
+def test_the_default_method_with_trees_and_two_sources(convert):
+    rng = np.random.default_rng(0)
+    X, domains = rng.normal(size=(1800, 70)), np.repeat([1, 2, -1], 600)
+    truth = (X[:, 0] > 0.5) ^ (np.abs(X[:, 1]) > 2)
+    y = np.where(domains > 0, truth, np.nan)
+    expected = AutoAdapter().fit(X, y, sample_domain=domains).predict_proba(X[1200:])
     model = AutoAdapter().fit(convert(X), y, sample_domain=domains)
-    assert taught and not any(map(on_host, taught))
-    assert model.source_weights_[2] < 0.3
-    assert np.abs(model.predict_proba(convert(task.X_target)) - expected).mean() < 0.01
+    assert np.mean(expected.argmax(axis=1) == truth[1200:]) > 0.95
+    assert_allclose(to_numpy(model.predict_proba(convert(X[1200:]))), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("convert", [strict, torch_cpu, torch_cuda, cupy])

@@ -1,4 +1,4 @@
-"""Ridge regression on one view, factored once so that a round of self-training is two thin products."""
+"""Ridge regression to class indicators on one view, with leave-one-out scores in closed form."""
 
 from __future__ import annotations
 
@@ -7,142 +7,140 @@ from functools import cached_property
 
 import numpy as np
 
-from domainbridge.data.task import Task
-from domainbridge.methods.auto.translation import correlation
-from domainbridge.numerics.arrays import (
-    Array,
-    Rows,
-    host_product,
-    indicators,
-    like,
-    squared_lengths,
-    to_numpy,
-)
-from domainbridge.numerics.maps import Linear
-from domainbridge.numerics.moments import mean_row, weighed, weighted_mean
-from domainbridge.numerics.selection import take_rows
+from domainbridge.methods.auto.encoding import Encoding
+from domainbridge.methods.auto.settings import Settings
+from domainbridge.numerics.arrays import Array, indicators, squared_lengths, unit_rows
+from domainbridge.numerics.cells import cell_means, group_into_cells
+from domainbridge.numerics.maps import Linear, RowMap, chain
+from domainbridge.numerics.moments import weighted_mean
 from domainbridge.numerics.spectral import inverse_root
+from domainbridge.steps.quantities import RadialBasis
 
-#: The least and the most that one target label weighs, in source rows.
-_LABEL_WEIGHTS = 2.0, 8.0
-#: With this many target labels, they count as much for a model's merit as everything else does.
-_EVEN_LABELS = 30
+#: The scale of the linear features beside the kernel's, which few landmarks would leave too coarse.
+_LINEAR_SCALE = 0.35
 
 
-@dataclass(frozen=True)
-class Lesson:
-    """What every view is taught: class indicators and a weight for each row."""
+def correlation(first: Array, second: Array) -> float:
+    first, second = first - first.mean(axis=0), second - second.mean(axis=0)
+    return float(np.vdot(first, second) / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-9))
 
-    source: Array
-    source_weights: Array
-    #: Zero where a target row has no label.
-    target: Array
-    target_weights: Array
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """A view's rows or, with a kernel, their Nyström features beside them. Landmarks are means of cells."""
+
+    view: Encoding
+    kernel: RadialBasis | None = None
+    whitener: Array | None = None
 
     @classmethod
-    def of(cls, sample: Task, weights: Array | None = None) -> Lesson:
-        """Rare classes are weighted halfway to equal, and target labels together to half of the source."""
-        labels = sample.source_labels
-        weights = np.ones(len(labels)) if weights is None else weights
-        balanced = weights / np.sqrt(np.bincount(labels, weights)[labels])
-        heavy = np.clip(len(labels) / max(2 * len(sample.known), 1), *_LABEL_WEIGHTS)
-        return cls(
-            indicators(labels, sample.n_classes),
-            (balanced * weights.mean() / balanced.mean()).astype(np.float32),
-            indicators(sample.target_labels, sample.n_classes),
-            np.where(sample.target_labels >= 0, heavy, 1).astype(np.float32),
-        )
+    def of(cls, view: Encoding, landmarks: int) -> Features:
+        if not landmarks or (cells := group_into_cells(view.stacked, most=landmarks)).max() < 1:
+            return cls(view)
+        kernel = RadialBasis(centres := unit_rows(cell_means(view.stacked, cells)), 1.0)
+        gram = kernel(centres.astype(np.float64)) + 1e-4 * np.eye(len(centres))
+        return cls(view, kernel, inverse_root(gram).astype(np.float32))
+
+    def _of(self, rows: Array) -> Array:
+        return np.hstack([self.kernel(rows) @ self.whitener, _LINEAR_SCALE * rows]) if self.kernel else rows
 
     @cached_property
-    def known(self) -> Array:
-        return np.flatnonzero(self.target.any(axis=1))
+    def source(self) -> Array:
+        return self._of(self.view.source)
 
     @cached_property
-    def source_mean(self) -> Array:
-        return weighted_mean(self.source, self.source_weights)
+    def target(self) -> Array:
+        return self._of(self.view.target)
+
+    def scorers(self, matrix: Array, offset: Array) -> list[RowMap]:
+        """Maps of the last domain's rows, as read, that add up to ``features @ matrix + offset``."""
+        before, matrix = self.view.last_map, matrix.astype(np.float32)
+        if self.kernel is None or self.whitener is None:
+            return [chain(before, Linear(matrix, offset))]
+        on_kernel, on_rows = np.split(matrix, [len(self.whitener)])
+        return [
+            chain(before, self.kernel, Linear(self.whitener @ on_kernel)),
+            chain(before, Linear(_LINEAR_SCALE * on_rows, offset)),
+        ]
 
 
-class _Group:
-    """Weighted rows, centred on their own mean: each domain has an intercept of its own.
+class Centred:
+    """Weighted rows about their own mean: each domain has an intercept of its own."""
 
-    The rows stay on their device. Everything that is returned is in main memory.
-    """
-
-    def __init__(self, rows: Rows, weights: Array) -> None:
-        self.weights, self.mean = weights, weighted_mean(rows, weights)
-        self.rows = rows - like(self.mean, rows)
-        scaled = weighed(self.rows, None if (weights == 1).all() else like(np.sqrt(weights), rows))
-        self.gram = to_numpy(scaled.T @ scaled)
+    def __init__(self, rows: Array, weights: Array) -> None:
+        self.weights = weights.astype(np.float32)
+        self.mean = weighted_mean(rows, self.weights)
+        self.rows = rows - self.mean
+        scaled = self.rows if (weights == 1).all() else self.rows * np.sqrt(self.weights)[:, None]
+        self.gram = (scaled.T @ scaled).astype(np.float64)
 
     def centred(self, goals: Array) -> Array:
         return goals - weighted_mean(goals, self.weights)
 
-    def moment(self, goals: Array) -> Array:
-        return host_product(self.rows.T, self.centred(goals) * self.weights[:, None])
+    def leverage(self, whitened: Array) -> Array:
+        return np.minimum(self.weights * (squared_lengths(whitened) + 1 / self.weights.sum()), 0.999)[:, None]
 
-    def leverage(self, whitener: Array) -> Array:
-        own = to_numpy(squared_lengths(Linear(whitener)(self.rows))) + 1 / max(
-            self.weights.sum(), np.float32(1)
+
+def _whitener(gram: Array, count: float, ridge: float) -> Array:
+    """``W`` such that ``W @ W.T`` is the inverse of the regularised Gram matrix of `count` rows."""
+    penalty = np.trace(gram) * (ridge / np.sqrt(1000 * count) + 1e-6) + 1e-6  # more than float32 rounding
+    return inverse_root(gram + penalty * np.eye(len(gram))).astype(np.float32)
+
+
+class SourceRidge:
+    """The model of the source's labels alone. Rare classes are weighted halfway to equal."""
+
+    def __init__(self, features: Features, members: Array, weights: Array, settings: Settings) -> None:
+        balanced = weights / np.sqrt(members @ (weights @ members))
+        self.features, self.members = features, members
+        self.source = source = Centred(features.source, balanced / balanced.mean())
+        # More classes need more directions, so a lighter penalty.
+        self.ridge = (settings.kernel_ridge if features.kernel else settings.linear_ridge) * np.sqrt(
+            10 / members.shape[1]
         )
-        return np.minimum(self.weights * own, 0.999)[:, None]
+        whitener, goals = _whitener(source.gram, len(members), self.ridge), source.centred(members)
+        self.moment = source.rows.T @ (goals * source.weights[:, None])
+        self.matrix = whitener @ (whitener.T @ self.moment)
+        leverage = source.leverage(source.rows @ whitener)
+        #: Each source row's scores by the model that has not seen it, about the source's mean.
+        self.held_out = (source.rows @ self.matrix - leverage * goals) / (1 - leverage)
 
-    def held_out(self, matrix: Array, goals: Array, leverage: Array) -> Array:
-        """Each row's scores by the model that has not seen that row."""
-        return (host_product(self.rows, matrix) - leverage * self.centred(goals)) / (1 - leverage)
+    @cached_property
+    def offset(self) -> Array:
+        """How the target's mean scores differ from the source's: by other class shares, or by drift."""
+        return (self.features.target.mean(axis=0) - self.source.mean) @ self.matrix
+
+    @cached_property
+    def scores(self) -> Array:
+        """The target's, about their own mean."""
+        scores = self.features.target @ self.matrix
+        return scores - scores.mean(axis=0)
+
+    @cached_property
+    def validation(self) -> float:
+        """How well it predicts held-out labels, times how clearly it sorts the target's rows."""
+        decided = indicators((self.scores + self.offset / 2).argmax(axis=1), len(self.offset))
+        return max(correlation(self.held_out, self.members), 0.01) * max(
+            correlation(self.scores, decided), 0.01
+        )
 
 
-def _whitener(ridge: float, *groups: _Group) -> Array:
-    """``W`` such that ``W @ W.T`` is the inverse of the groups' regularised Gram matrix."""
-    gram = np.array([group.gram for group in groups], np.float64).sum(axis=0)
-    trace, count = np.trace(gram), sum(len(group.weights) for group in groups)
-    penalty = ridge * trace / sum(group.weights.sum() for group in groups) * np.sqrt(count / 1000)
-    gram[np.diag_indices_from(gram)] += penalty + 1e-6 * (trace + 1)  # more than float32 rounding
-    return inverse_root(gram).astype(np.float32)
+class JointRidge:
+    """The model of the source's labels and the target's pseudo-labels, factored once: a refit is two thin products."""
 
+    def __init__(self, first: SourceRidge, moment: Array, source_weight: float, weights: Array) -> None:
+        self.features, self._target = first.features, Centred(first.features.target, weights)
+        count = source_weight * len(first.members) + weights.sum()
+        self._whitener = _whitener(source_weight * first.source.gram + self._target.gram, count, first.ridge)
+        self._whitened = self._target.rows @ self._whitener
+        self._leverage = self._target.leverage(self._whitened)
+        self._from_source = np.float32(source_weight) * self._whitener.T @ moment
 
-class Learner:
-    """Two models: a first one from the real labels, and one that adds guessed labels for the target.
+    def refit(self, pseudo_labels: Array) -> tuple[Array, Array]:
+        """The whitened matrix, and target scores in which no row confirms its own pseudo-label."""
+        goals = self._target.centred(pseudo_labels)
+        solution = self._from_source + self._whitened.T @ (goals * self._target.weights[:, None])
+        return solution, (self._whitened @ solution - self._leverage * goals) / (1 - self._leverage)
 
-    Target scores are centred on the target's mean, and source scores on the source's.
-    """
-
-    def __init__(self, source: Rows, target: Rows, lesson: Lesson, ridge: float) -> None:
-        known = lesson.known
-        labelled = _Group(source, lesson.source_weights)
-        shown = _Group(take_rows(target, known), lesson.target_weights[known])
-        self._target = _Group(target, lesson.target_weights)
-        self._source_moment = labelled.moment(lesson.source)
-        self.source_mean, self.target_mean = labelled.mean, mean_row(target).astype(np.float32)
-
-        whitener = _whitener(ridge, labelled, shown)
-        self.first = whitener @ (whitener.T @ (self._source_moment + shown.moment(lesson.target[known])))
-        self.first_scores = self.scores(self.first)
-        self.source_scores = labelled.held_out(self.first, lesson.source, labelled.leverage(whitener))
-        #: How the target's mean scores differ from the source's: by other shares, or by drift.
-        self.offset = (self.target_mean - self.source_mean) @ self.first
-        known_scores = shown.held_out(self.first, lesson.target[known], shown.leverage(whitener))
-        self.learnable = max(correlation(self.source_scores, lesson.source), 0.01)
-        self.merit = self._merit(lesson, known_scores)
-        held_out = (self.source_scores + lesson.source_mean).argmax(axis=1)
-        self.mistakes = np.count_nonzero(held_out != lesson.source.argmax(axis=1))
-
-        self._joint = _whitener(ridge, labelled, self._target)
-        self._leverage = self._target.leverage(self._joint)
-
-    def _merit(self, lesson: Lesson, known_scores: Array) -> float:
-        """How well the first model predicts held-out labels, times how clearly it sorts the target's rows."""
-        decided = indicators((self.first_scores + self.offset / 2).argmax(axis=1), len(self.offset))
-        merit = self.learnable * max(correlation(self.first_scores, decided), 0.01)
-        if len(lesson.known) < 2:
-            return merit
-        tested = max(correlation(known_scores, lesson.target[lesson.known]), 0.01)
-        return merit * (tested / merit) ** (len(lesson.known) / (len(lesson.known) + _EVEN_LABELS))
-
-    def scores(self, matrix: Array) -> Array:
-        return host_product(self._target.rows, matrix) + (self._target.mean - self.target_mean) @ matrix
-
-    def refit(self, guesses: Array) -> tuple[Array, Array]:
-        """The matrix, and target scores in which no row confirms its own guess."""
-        matrix = self._joint @ (self._joint.T @ (self._source_moment + self._target.moment(guesses)))
-        scores = self._target.held_out(matrix, guesses, self._leverage)
-        return matrix, scores + (self._target.mean - self.target_mean) @ matrix
+    def unwhitened(self, solution: Array) -> Array:
+        return self._whitener @ solution

@@ -1,169 +1,130 @@
-"""Rounds of guessing the target's labels and refitting, with the class shares free or held."""
+"""Self-training: rounds of pseudo-labelling the target and refitting, with the class shares held or free."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from domainbridge.methods.auto.shares import bias_toward, counted_shares, moved_share
-from domainbridge.methods.auto.translation import correlation
-from domainbridge.methods.auto.vote import Scores, Vote, spread
+from domainbridge.data.outcome import UNLABELLED
+from domainbridge.methods.auto.learner import JointRidge, SourceRidge, correlation
+from domainbridge.methods.auto.settings import Settings
+from domainbridge.methods.auto.shares import bias_toward
+from domainbridge.methods.auto.vote import Vote, homophily, spread
 from domainbridge.numerics.arrays import Array, indicators, softmax
-from domainbridge.numerics.maps import Linear
-
-#: Logits for each standard deviation of a score. Held shares start soft, so that whole clusters can move.
-_SHARPNESS, _HELD_SHARPNESS = 2.5, 1.5
-_FREE_ROUNDS, _HELD_ROUNDS, _RELEASED_ROUNDS = 8, 10, 3
-#: A move of the shares beyond `least_change` by this much multiplies the odds of a change by e.
-_MOVE_A_NAT = 0.05
 
 
 @dataclass(frozen=True)
-class State:
-    """One round's model: the vote's scores, and the map from them to logits."""
+class Rule:
+    """Logits that are linear in the views' features: a matrix for each view, and a bias."""
 
-    scores: Scores
-    decoder: Linear
-    #: For each round so far, the share of target rows whose class changed.
-    history: tuple[float, ...] = ()
+    matrices: tuple[Array, ...]
+    bias: Array
+    #: Of the target's sampled rows.
+    logits: Array
 
-    @cached_property
-    def logits(self) -> Array:
-        return self.decoder(self.scores.values)
-
-    def biased(self, bias: Array) -> State:
-        return State(self.scores, _biased(self.decoder, bias), self.history)
-
-    def next(self, scores: Scores, decoder: Linear) -> State:
-        changed = np.mean(decoder(scores.values).argmax(axis=1) != self.logits.argmax(axis=1))
-        return State(scores, decoder, (*self.history, float(changed)))
+    def rescaled(self, factor: float, bias: Array) -> Rule:
+        return Rule(
+            tuple(factor * each for each in self.matrices),
+            factor * self.bias + bias,
+            factor * self.logits + bias,
+        )
 
 
-def _biased(decoder: Linear, bias: Array) -> Linear:
-    return Linear(decoder.matrix, bias if decoder.offset is None else decoder.offset + bias)
+def first_offset(learners: Sequence[SourceRidge], drift: float) -> Array:
+    """The target's mean scores, from the midpoint of the classes. Under drift, the source's stand in."""
+    weights = np.array([each.validation for each in learners]) ** 8
+    weights, members = weights / weights.sum(), learners[0].members
+    held_out = np.tensordot(weights, [each.held_out for each in learners], 1)
+    held_out /= spread(held_out)
+    usual = held_out.mean(axis=0) - (members.T @ held_out / members.sum(axis=0)[:, None]).mean(axis=0)
+    gap = weights @ [each.offset / spread(each.scores) for each in learners] - held_out.mean(axis=0)
+    return (usual + gap / (1 + 2 * drift**2)).astype(np.float32)
 
 
-def start(vote: Vote) -> State:
-    return State(vote.first, Linear(_SHARPNESS * np.eye(len(vote.offset)), _SHARPNESS * vote.offset))
-
-
-def first_shares(vote: Vote, shares: Array) -> Array:
-    """The shares that the first scores suggest, by a damped form of EM that starts from `shares`."""
-    return _damped_shares(start(vote).logits, shares)
-
-
-def control_error(vote: Vote, source_shares: Array) -> float:
-    """By how much `first_shares` underrates the largest class of the source itself, where the truth is known.
-
-    It is large if a rare class overlaps a common one. Self-training would then cut the common one in two.
-    """
-    found = _damped_shares(_SHARPNESS * vote.source_scores, source_shares)
-    return float((source_shares - found)[source_shares.argmax()])
-
-
-def _damped_shares(logits: Array, shares: Array) -> Array:
+def suggested_shares(logits: Array, shares: Array) -> Array:
+    """By a damped form of EM that starts from `shares`."""
+    odds = softmax(logits.astype(np.float64))
     for _ in range(15):
-        shares = softmax(logits + 0.7 * np.log(shares + 1e-4, dtype=np.float32)).mean(axis=0)
+        prior = (shares + 1e-4) ** 0.7
+        shares = prior * ((1 / (odds @ prior)) @ odds) / len(odds)
     return shares
 
 
-def hold(vote: Vote, shares: Array, sharpness: float = _HELD_SHARPNESS, rounds: int = _HELD_ROUNDS) -> State:
-    """Self-training with the shares held."""
-    state, scaling = start(vote), Linear(sharpness * np.eye(len(shares)))
-    for number in range(rounds):
-        scores = vote.refit(vote.guesses(state.logits)) if number else vote.first
-        state = state.next(scores, _biased(scaling, bias_toward(scaling(scores.values), shares, 0.95, 15)))
-    return state
+@dataclass(frozen=True)
+class SelfTraining:
+    """Each round refits the views on the source and on soft pseudo-labels, and decodes their scores anew."""
 
+    vote: Vote
+    models: Sequence[JointRidge]
+    #: The target's own, which no round changes.
+    labels: Array
+    settings: Settings
 
-def release(vote: Vote, state: State, anchor: Array, pull: float, rounds: int) -> State:
-    """Self-training in which clear clusters set the shares, and doubtful rows lean toward `anchor`."""
-    for _ in range(rounds):
-        guesses = vote.guesses(state.logits)
-        scores = vote.refit(guesses)
-        for _ in range(2):
-            decoder = _mixture(scores.values, guesses, vote.lesson.target_weights)
-            decoder = _biased(decoder, bias_toward(decoder(scores.values), anchor, pull, 6))
-            guesses = vote.guesses(decoder(scores.values))
-        state = state.next(scores, decoder)
-    return state
+    def pseudo_labels(self, logits: Array) -> Array:
+        chances, known = softmax(logits.astype(np.float32)), np.flatnonzero(self.labels != UNLABELLED)
+        chances[known] = indicators(self.labels[known], logits.shape[1])
+        # Denormal numbers would slow every product that follows.
+        return np.where(chances > 1e-12, chances, 0)
 
+    def _scores(self, pseudo_labels: Array) -> Array:
+        return self.vote.combine([model.refit(pseudo_labels)[1] for model in self.models])[0]
 
-def _mixture(scores: Array, guesses: Array, weights: Array) -> Linear:
-    """One EM step for Gaussian classes with one covariance, whose means are equally far from their centre.
+    def hold(self, scores: Array, shares: Array) -> Array:
+        """Logits after rounds in which Sinkhorn's iteration holds the class shares."""
+        for number in range(self.settings.rounds):
+            logits = self.settings.held_sharpness * scores
+            logits += bias_toward(logits, shares, 0.95)
+            scores = self._scores(self.pseudo_labels(logits)) if number + 1 < self.settings.rounds else scores
+        return logits
 
-    A free mean near the centre would collect every row that looks like nothing. The weights of labelled
-    rows place the classes, but say nothing of their shares.
-    """
-    scores, weighted, count = scores.astype(np.float64), weights[:, None] * guesses, scores.shape[1]
-    masses = weighted.sum(axis=0, dtype=np.float64) + 1e-3
-    means = weighted.T @ scores / masses[:, None]
-    within = ((weights[:, None] * scores).T @ scores - (means.T * masses) @ means) / masses.sum()
-    within += (0.2 * max(np.trace(within), 0) / count + 0.01) * np.eye(count)
-    centre = means.mean(axis=0)
-    directions = np.linalg.solve(within, (means - centre).T)
-    lengths = np.einsum("ij,ji->i", means - centre, directions) + 1e-9
-    directions *= np.sqrt(lengths.mean() / lengths)
-    return Linear(directions, np.log(guesses.sum(axis=0) + 1e-3) - centre @ directions)
+    def release(self, logits: Array, anchor: Array, pull: float, rounds: int) -> tuple[Rule, list[float]]:
+        """Rounds in which clear clusters set the shares, and doubtful rows lean toward `anchor`.
 
+        Also returns the share of rows that changed class in each.
+        """
+        history = []
+        for number in range(rounds):
+            before, pseudo_labels = logits.argmax(axis=1), self.pseudo_labels(logits)
+            solutions, each = zip(*(model.refit(pseudo_labels) for model in self.models), strict=True)
+            # New rows have no neighbours, so the last round does without.
+            scores, factors = self.vote.combine(each, smooth=number + 1 < rounds)
+            for _ in range(2):
+                decoder, bias = self._decoder(scores, pseudo_labels)
+                logits = np.dot(scores, decoder) + bias
+                logits += bias_toward(logits, anchor, pull)
+                pseudo_labels = self.pseudo_labels(logits)
+            history.append(float(np.mean(before != logits.argmax(axis=1))))
+        matrices = tuple(
+            np.dot(factor * model.unwhitened(solution), decoder)
+            for model, solution, factor in zip(self.models, solutions, factors, strict=True)
+        )
+        fitted = sum(
+            model.features.target @ matrix for model, matrix in zip(self.models, matrices, strict=True)
+        )
+        bias = (logits - fitted).mean(axis=0)
+        return Rule(matrices, bias, fitted + bias), history
 
-def _at_labels(vote: Vote, state: State) -> tuple[Array, Array, float]:
-    """The labelled rows' held-out logits, at a modest scale; their classes; and that scale."""
-    scale = min(1.0, _SHARPNESS / spread(state.logits - state.logits.mean(axis=1, keepdims=True)))
-    known = vote.lesson.known
-    return scale * state.logits[known].astype(np.float64), vote.lesson.target[known], scale
+    def _decoder(self, scores: Array, pseudo_labels: Array) -> tuple[Array, Array]:
+        """One EM step for Gaussian classes with one covariance, whose means are equally far from their centre.
 
+        A free mean near the centre would collect every row that looks like nothing.
+        """
+        masses, count = pseudo_labels.sum(axis=0, dtype=np.float64) + 1e-3, scores.shape[1]
+        if count > self.settings.most_classes:
+            return np.array(self.settings.held_sharpness, np.float32), np.zeros(count, np.float32)
+        scores = scores.astype(np.float64)
+        means = pseudo_labels.T @ scores / masses[:, None]
+        within = (scores.T @ scores - (means.T * masses) @ means) / masses.sum()
+        within += (0.2 * max(np.trace(within), 0) / count + 0.01) * np.eye(count)
+        centre = means.mean(axis=0)
+        directions = np.linalg.solve(within, (means - centre).T)
+        lengths = np.einsum("ij,ji->i", means - centre, directions) + 1e-9
+        directions *= np.sqrt(lengths.mean() / lengths)
+        return directions.astype(np.float32), (np.log(masses) - centre @ directions).astype(np.float32)
 
-def _evidence(vote: Vote, state: State) -> float:
-    """The log likelihood of the target's labels, in which no one label counts for much."""
-    logits, truth, _ = _at_labels(vote, state)
-    return float(np.log((softmax(logits) * truth).sum(axis=1) + 0.02).sum())
-
-
-def _tilted(vote: Vote, state: State) -> State:
-    """With the class biases that make the labels likeliest, under a unit Gaussian prior.
-
-    The likelihood is conditional on the rows, so it does not matter which rows were picked for labelling.
-    """
-    logits, truth, scale = _at_labels(vote, state)
-    bias = np.zeros(truth.shape[1])
-    for _ in range(20):
-        chances = softmax(logits + bias)
-        bias += ((truth - chances).sum(axis=0) - bias) / (2 * (chances * (1 - chances)).sum(axis=0) + 1)
-    return state.biased(bias / scale)
-
-
-def _fits_better(vote: Vote, one: State, other: State) -> bool:
-    """Whether `one`'s classes are easier to predict, both by correlation and by squared error.
-
-    Correlation alone favours equal classes, and squared error alone a single one.
-    """
-
-    def fit(state: State) -> Array:
-        classes = indicators(state.logits.argmax(axis=1), len(vote.offset))
-        agreement = correlation(vote.refit(classes).values, classes)
-        return np.array([agreement, (agreement**2 - 1) * classes.var(axis=0).sum()])
-
-    return bool((fit(one) > fit(other)).all())
-
-
-def self_train(vote: Vote, source_shares: Array) -> tuple[State, bool]:
-    """The final model, and whether it takes the target's shares to have changed."""
-    suggested = first_shares(vote, source_shares)
-    free = release(vote, start(vote), suggested, 0.2, _FREE_ROUNDS)
-    found, equal = counted_shares(vote.guesses(free.logits)), np.full(len(suggested), 1 / len(suggested))
-    usual = min(source_shares, equal, key=lambda shares: np.abs(shares - found).sum())
-    held = release(vote, hold(vote, usual), usual, 0.4, _RELEASED_ROUNDS)
-    log_odds = (moved_share(usual, found, suggested) - vote.settings.least_change) / _MOVE_A_NAT
-    if not len(vote.lesson.known):
-        changed = log_odds > 0 and not _fits_better(vote, held, free)
-        return (free if changed else held), changed
-    changed = log_odds + _evidence(vote, free) - _evidence(vote, held) > 0
-    return _tilted(vote, free if changed else held), changed
-
-
-def train_with_shares(vote: Vote, shares: Array, rounds: int = _HELD_ROUNDS) -> State:
-    """The final model for shares that the user knows. A class without a share is never predicted."""
-    return hold(vote, shares, _SHARPNESS, rounds).biased(np.where(shares > 0, 0, -1e3))
+    def clarity(self, rule: Rule) -> Array:
+        """How well a rule's classes form clusters: on the graph, and by their correlation with held-out scores."""
+        classes = indicators(rule.logits.argmax(axis=1), len(rule.bias))
+        return np.array([homophily(self.vote.graph, classes), correlation(self._scores(classes), classes)])

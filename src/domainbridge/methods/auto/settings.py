@@ -1,4 +1,4 @@
-"""The one setting that serves all data. The ablation benchmark switches its parts off one at a time."""
+"""Every constant of the default method: one setting for all data. The ablation benchmark varies them."""
 
 from __future__ import annotations
 
@@ -8,13 +8,12 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class View:
-    """One way of looking at the rows, and the model that is fitted on it."""
+    """One way of scaling the rows, and the kind of ridge regression that is fitted on it."""
 
-    #: The values as they are, their signed roots, or the roots of each row at length one.
-    values: Literal["raw", "root", "shape"]
-    #: "linear" and "kernel" work on unit rows, "plain" on rows as they are, and "wide" on every column.
-    model: Literal["linear", "kernel", "plain", "wide"]
-    #: Give columns equal spread; for words, weigh them by rarity.
+    #: The values as they are, their signed roots, or the roots of each row at length one (Hellinger's map).
+    values: Literal["raw", "root", "hellinger"]
+    kernel: bool
+    #: Give columns equal spread; for words, weigh them by inverse document frequency.
     scaled: bool = True
     #: Centre and scale each domain by its own statistics.
     aligned: bool = False
@@ -24,38 +23,70 @@ class View:
 
 @dataclass(frozen=True)
 class Settings:
-    #: The first must not adapt: it tests for drift and gives the others a first guess of the class shares.
-    views: tuple[View, ...] = (
-        View("root", "kernel"),
-        View("root", "linear", stable=True),
-        View("shape", "kernel", scaled=False, stable=True),
-        View("shape", "linear", aligned=True),
-        View("raw", "kernel", aligned=True, stable=True),
-        View("raw", "plain"),
-        View("root", "wide"),
-    )
-    takes_roots: bool = True
-    #: The fit uses at most this many rows of each side.
-    most_rows: int = 20_000
-    #: The number of leading axes that a view keeps.
-    width: int = 128
-    #: A view's weight is its merit to this power.
-    trust_power: float = 8.0
-    #: Below this many times its sampling noise, the gap between the domains is no reason to adapt.
-    least_drift: float = 2.0
-    #: Nor is any gap, if the target has fewer rows than this and than two a class: their mean is chance.
-    fewest_rows: int = 16
-    #: A target that has more than this share in one class is not self-trained.
-    most_share: float = 0.8
-    #: Nor is any target, if the estimate of shares is this far off on the source itself.
-    most_control_error: float = 0.05
-    #: The target's class shares count as changed if this share of its rows has moved to other classes.
-    least_change: float = 0.1
-    #: Self-training is undone if it keeps less than this share of the first guesses' score on the source.
-    least_reverse: float = 0.65
     seed: int = 0
+
+    # Bounds on the work.
+    source_rows: int = 8192
+    target_rows: int = 4096
+    #: The trees learn from all rows up to this many cells, and logistic regression from an eighth as many.
+    most_cells: int = 2**26
+    axes: int = 128
+    landmarks: int = 384
+    #: Trees cost a tree a class each round, and a Gaussian mixture the square of the classes.
+    most_classes: int = 64
+
+    # The source model.
+    held_out_rows: int = 600
+    #: Trees are grown in full if a small pilot adds this much to the stack's held-out log likelihood.
+    least_pilot_gain: float = 1.0
+
+    # Self-training. The first view treats both domains alike, and measures the drift.
+    views: tuple[View, ...] = (
+        View("root", kernel=True),
+        View("root", kernel=False, stable=True),
+        View("hellinger", kernel=True, scaled=False, stable=True),
+        View("hellinger", kernel=False, aligned=True),
+        View("raw", kernel=True, aligned=True, stable=True),
+    )
+    #: The Bhattacharyya distance between the domains at which a column's weight in a stable view is halved.
+    halving_distance: float = 0.15
+    #: For ten classes and a thousand rows, in units of a row's mean squared length.
+    linear_ridge: float = 3.0
+    kernel_ridge: float = 0.8
+    #: A source row's weight beside a pseudo-labelled one, and a target label's.
+    source_weight: float = 2.0
+    label_weight: float = 8.0
+    #: A view's weight is its validation score to this power.
+    view_power: float = 5.0
+    neighbours: int = 4
+    #: The most of a row's score that comes from its neighbours.
+    most_smoothing: float = 0.6
+    rounds: int = 8
+    #: Logits for each standard deviation of a score. Held shares start softer, so that whole clusters can move.
+    held_sharpness: float = 1.5
+    free_sharpness: float = 2.5
+    #: How hard Sinkhorn's iteration pulls the class shares toward their anchor, from 0 to 1.
+    held_pull: float = 0.4
+    free_pull: float = 0.2
+    #: A column whose spread differs by this factor, or its mean by this many deviations, is in other units.
+    other_units: float = 3.0
+
+    # The mixture. These were fitted by `benchmarks.auto_gates`.
+    #: The weight of the source's shares beside the target's rows, for each unit of squared drift.
+    share_prior: float = 5.0
+    #: The part of its Brier skill on the source that a self-trained model claims on the target.
+    kept_skill: float = 0.75
+    adapt_gate: tuple[float, ...] = (2.9, 1.5, 2.3, -5.9)
+    free_gate: tuple[float, ...] = (0.5, 10.0, 10.0, 0.0)
+    #: A view or a model with less weight than this is dropped, which speeds prediction.
+    least_weight: float = 0.02
+
+    # Target labels: the scales of the Gaussian process, each with its prior probability.
+    slopes: tuple[tuple[float, float], ...] = ((1.0, 0.8), (0.5, 0.2))
+    class_variances: tuple[tuple[float, float], ...] = ((0.2, 0.8), (2.0, 0.17), (20.0, 0.03))
+    feature_variances: tuple[tuple[float, float], ...] = ((0.1, 0.6), (3.0, 0.3), (30.0, 0.1))
 
     def unscaled(self) -> Settings:
         """Without roots and column scaling."""
         views = dict.fromkeys(replace(view, values="raw", scaled=False) for view in self.views)
-        return replace(self, views=tuple(views), takes_roots=False)
+        return replace(self, views=tuple(views))

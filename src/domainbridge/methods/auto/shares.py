@@ -1,4 +1,4 @@
-"""Class shares: reading the user's, and moving probabilities toward them."""
+"""Class shares (priors): reading the user's, and moving probabilities toward them."""
 
 from __future__ import annotations
 
@@ -50,18 +50,7 @@ def read_shares(given: Any, classes: Array) -> Array:
     return shares / shares.sum()
 
 
-def counted_shares(probabilities: Array) -> Array:
-    counts = np.bincount(probabilities.argmax(axis=1), minlength=probabilities.shape[1]) + 1
-    return counts / counts.sum()
-
-
-def moved_share(before: Array, one: Array, other: Array) -> float:
-    """The share of rows that changed class, counting for each class only what two estimates agree on."""
-    first, second = one - before, other - before
-    return float(np.minimum(np.abs(first), np.abs(second)) @ (first * second > 0)) / 2
-
-
-def bias_toward(logits: Array, shares: Array, strength: float, steps: int) -> Array:
+def bias_toward(logits: Array, shares: Array, strength: float, steps: int = 8) -> Array:
     """A bias for each class that moves the mean probabilities toward `shares`: all the way at strength 1.
 
     Below 1, doubtful rows move and clear ones resist (Sinkhorn's iteration for unbalanced transport).
@@ -72,3 +61,8 @@ def bias_toward(logits: Array, shares: Array, strength: float, steps: int) -> Ar
         factors = (factors * (shares + 1e-12) / (reached + 1e-9)) ** strength
         factors = np.maximum(factors / factors.max(), 1e-100)
     return np.log(factors).astype(np.float32)
+
+
+def brier_skill(errors: float, shares: Array) -> float:
+    """A mean Brier score as a part of the way from that of the shares alone, 0, to none, 1."""
+    return float(1 - errors / (1 - shares @ shares + 1e-9))

@@ -1,4 +1,4 @@
-"""Views: several scalings of the same rows, each cut to a few columns."""
+"""Views: several scalings of the same rows, each cut to its leading axes."""
 
 from __future__ import annotations
 
@@ -8,144 +8,142 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import sparse
 
-from domainbridge.data.task import Domain
-from domainbridge.encode.preprocessing import own_share
 from domainbridge.encode.statistics import column_statistics, filled_counts, inverse_document_frequency
-from domainbridge.methods.auto.encoding import Encoding, Spread
-from domainbridge.methods.auto.learner import Lesson
+from domainbridge.methods.auto.encoding import Encoding
 from domainbridge.methods.auto.settings import Settings, View
-from domainbridge.numerics.arrays import (
-    Array,
-    host_product,
-    indicators,
-    like,
-    to_numpy,
-    unit_rows,
-)
-from domainbridge.numerics.chunks import map_rows, stack_rows
-from domainbridge.numerics.maps import IDENTITY, Linear, RowMap, UnitRows, chain
-from domainbridge.numerics.moments import mean_squared_length
+from domainbridge.numerics.arrays import Array, unit_rows
+from domainbridge.numerics.maps import IDENTITY, Linear, UnitRows
+from domainbridge.numerics.moments import mean_squared_length, weighted_mean
 from domainbridge.numerics.range_finder import leading_span
-from domainbridge.numerics.ridge import conjugate_gradients
-from domainbridge.numerics.selection import deal_folds
 from domainbridge.steps.columns import SignedRoot, Standardise, WeighColumns
 from domainbridge.steps.combining import Sphere
 
-_VALUES: dict[str, RowMap] = {"raw": IDENTITY, "root": SignedRoot(), "shape": chain(SignedRoot(), UnitRows())}
-_FOLDS = 3
-
+#: A weight for each row of each domain.
 Weights = Mapping[int, Array]
 
 
 @dataclass
 class ViewMaker:
-    """Fits views of one sample."""
+    """Fits views of one sample. What several views begin with is computed once."""
 
-    read: Encoding
-    lesson: Lesson
+    numbers: Encoding
     settings: Settings
-    #: Source rows beyond the sample, for the model that has a weight for every word.
-    spare: tuple[Domain, ...] = ()
-    #: Views of words differ in few ways, and share their projections.
-    _topics: dict[tuple[bool, bool], Encoding] = field(default_factory=dict)
+    _made: dict[tuple[object, ...], Encoding] = field(default_factory=dict)
 
     @property
     def is_text(self) -> bool:
-        return sparse.issparse(self.read.target)
-
-    def applies(self, view: View) -> bool:
-        """Whether the view differs from the others on these rows."""
-        if view.model == "wide":
-            return self.read.target.shape[1] > self.settings.width
-        return view.model != "plain" or not self.is_text
+        return sparse.issparse(self.numbers.target)
 
     def fit(self, view: View, weights: Weights) -> Encoding:
-        """`weights` give each source the class shares that the target is thought to have.
+        """Rows on a sphere. `weights` give each source the class shares that the target is thought to have.
 
         Domains are compared under them, so that a change of shares is not mistaken for a change of scale.
         """
-        if view.model == "wide":
-            full = self._words(view, weights) if self.is_text else self._columns(view, weights)
-            return _cross_fitted(full.then(UnitRows()), self.lesson, self.spare if self.is_text else ())
-        narrow = self._topics_of(view, weights) if self.is_text else self._cut(self._columns(view, weights))
-        if view.model == "plain":
-            return narrow
+        if self.is_text:
+            narrow = self._topics(view, weights)
+        else:
+            narrow = self._cut(self._adjusted(self.scaled(view), view, weights))
         typical = np.sqrt(mean_squared_length(narrow.stacked) / narrow.target.shape[1])
         return narrow.then(Sphere(2 * float(typical) or 1.0))
 
+    def scaled(self, view: View) -> Encoding:
+        """Every column, scaled alike in all domains: z-scores, or tf-idf at length one."""
+        values = "root" if self.is_text and self.settings.views[0].values != "raw" else view.values
+        if (key := (values, view.scaled)) not in self._made:
+            rows = self._values(values)
+            self._made[key] = (_tf_idf if self.is_text else _standardised)(rows, view.scaled).single()
+        return self._made[key]
+
+    def _values(self, kind: str) -> Encoding:
+        if kind == "raw":
+            return self.numbers
+        if (kind,) not in self._made:
+            is_root = kind == "root"
+            self._made[kind,] = (
+                self.numbers.then(SignedRoot()) if is_root else self._values("root").then(UnitRows())
+            )
+        return self._made[kind,]
+
     def _cut(self, encoding: Encoding) -> Encoding:
-        if encoding.target.shape[1] <= self.settings.width and not self.is_text:
+        # With nearly as many axes as rows, the axes would be the rows.
+        count = min(self.settings.axes, max(encoding.stacked.shape[0] // 4, 16))
+        if encoding.target.shape[1] <= self.settings.axes and not self.is_text:
             return encoding
         rows = encoding.stacked if self.is_text else unit_rows(encoding.stacked)
-        return encoding.then(Linear(leading_span(rows, self.settings.width, self.settings.seed)))
+        return encoding.then(Linear(leading_span(rows, count, self.settings.seed)))
 
-    def _columns(self, view: View, weights: Weights) -> Encoding:
-        values = self.read.then(_VALUES[view.values])
-        pooled = column_statistics(values.stacked, IDENTITY)
-        # Rounding alone makes a constant column of unit rows vary.
-        varies = pooled.variance > (5e-7 * pooled.mean * (view.values == "shape")) ** 2
-        spread = np.sqrt(np.where(varies, pooled.variance, 0))
-        factor = varies / np.where(varies, spread if view.scaled else spread.max(), 1)
-        encoding = values.then(Standardise(pooled.mean, factor)).single()
+    def _topics(self, view: View, weights: Weights) -> Encoding:
+        if (key := ("topics", view.scaled, view.stable)) not in self._made:
+            words = self.scaled(view)
+            if view.stable:
+                stability = _Spread.of(words, weights).stability(
+                    self.settings.halving_distance, of_means=True
+                )
+                words = words.then(WeighColumns(np.sqrt(stability)))
+            self._made[key] = self._cut(words)
+        topics = self._made[key]
+        means = {
+            key: weighted_mean(rows, weights[key]) if view.aligned else topics.stacked.mean(axis=0)
+            for key, rows in topics.rows.items()
+        }
+        return topics.then({key: Standardise(mean, np.ones_like(mean)) for key, mean in means.items()})
+
+    def _adjusted(self, encoding: Encoding, view: View, weights: Weights) -> Encoding:
         if not view.aligned and not view.stable:
             return encoding
-        return _adjusted(encoding, weights, aligned=view.aligned, scaled=view.scaled, stable=view.stable)
-
-    def _words(self, view: View, weights: Weights) -> Encoding:
-        rows = self.read.stacked
-        factors = inverse_document_frequency(filled_counts(rows), rows.shape[0]) ** view.scaled
-        first = SignedRoot() if self.settings.takes_roots else IDENTITY
-        words = self.read.then(chain(first, WeighColumns(factors), UnitRows())).single()
-        if not view.stable:
-            return words
-        return words.then(WeighColumns(np.sqrt(Spread.of(words, weights).stability(of_means=True))))
-
-    def _topics_of(self, view: View, weights: Weights) -> Encoding:
-        key = view.scaled, view.stable
-        if key not in self._topics:
-            self._topics[key] = self._cut(self._words(view, weights))
-        topics = self._topics[key]
-        if view.aligned:
-            return _adjusted(topics, weights, aligned=True, scaled=False, stable=False)
-        centre = topics.stacked.mean(axis=0)
-        return topics.then(Standardise(centre, np.ones_like(centre)))
+        spread = _Spread.of(encoding, weights)
+        factor = spread.stability(self.settings.halving_distance, of_means=not view.aligned) ** view.stable
+        if not view.aligned:
+            return encoding.then(Standardise(np.zeros_like(factor), factor))
+        variances = 0.9 * spread.variances + 0.1 * spread.variances.mean(axis=0) + 1e-6
+        factors = factor / np.sqrt(variances) ** view.scaled
+        return encoding.then(
+            {key: Standardise(spread.means[at], factors[at]) for at, key in enumerate(encoding.rows)}
+        )
 
 
-def _adjusted(encoding: Encoding, weights: Weights, *, aligned: bool, scaled: bool, stable: bool) -> Encoding:
-    spread = Spread.of(encoding, weights)
-    factor = spread.stability(of_means=not aligned) ** stable
-    if not aligned:
-        return encoding.then(Standardise(np.zeros_like(factor), factor))
-    centres, source = spread.means.copy(), spread.means[:-1].mean(axis=0)
-    centres[-1] = source + own_share(encoding.target.shape[0]) * (centres[-1] - source)
-    factors = factor / np.sqrt(0.9 * spread.variances + 0.1 * spread.variances.mean(axis=0) + 1e-6) ** scaled
-    return encoding.then({key: Standardise(centres[i], factors[i]) for i, key in enumerate(encoding.rows)})
-
-
-def _cross_fitted(encoding: Encoding, lesson: Lesson, spare: tuple[Domain, ...]) -> Encoding:
-    """The scores of a ridge model on every column, for what the leading axes miss.
-
-    A source row gets the scores of a fold that has not seen it, and any other row the folds' mean.
-    """
-    rows, goals, weights = encoding.source, lesson.source, lesson.source_weights
-    folds, count = deal_folds(goals.argmax(axis=1), _FOLDS, seed=None), goals.shape[1]
-    seen = np.repeat(folds[:, None] != np.arange(_FOLDS), count, axis=1) * weights[:, None]
-    sources = [key for key in encoding.rows if key >= 0]
-    ends = np.cumsum([encoding.rows[key].shape[0] for key in sources])[:-1]
-    for more in spare:
-        # Each spare row weighs what the sampled rows of its source and class do.
-        own, weight = (np.split(each, ends)[sources.index(more.id)] for each in (lesson.source, weights))
-        by_class = weight @ own / np.maximum(own.sum(axis=0), 1)
-        rows = stack_rows([rows, map_rows(encoding.maps[more.id], more.rows).astype(np.float32)])
-        goals = np.vstack([goals, indicators(more.labels, count)])
-        seen = np.vstack([seen, np.repeat(by_class[more.labels, None], _FOLDS * count, axis=1)])
-    moment, mask = host_product(rows.T, seen * np.tile(goals - lesson.source_mean, _FOLDS)), like(seen, rows)
-    matrices = conjugate_gradients(
-        lambda W: to_numpy(rows.T @ (mask * Linear(W)(rows))) + W, moment, tol=1e-2, max_iter=12
+def _standardised(values: Encoding, scaled: bool) -> Encoding:
+    pooled = column_statistics(values.stacked, IDENTITY)
+    # Rounding alone makes a constant column of unit rows vary.
+    varies = pooled.variance > (4 * np.finfo(values.stacked.dtype).eps * pooled.mean) ** 2
+    spread = np.sqrt(np.where(varies, pooled.variance, 0))
+    return values.then(
+        Standardise(pooled.mean, varies / np.where(varies, spread if scaled else spread.max(), 1))
     )
-    held_out = host_product(encoding.source, matrices).reshape(-1, _FOLDS, count)[
-        np.arange(len(folds)), folds
-    ]
-    scored = encoding.then(Linear(matrices.reshape(-1, _FOLDS, count).mean(axis=1)))
-    parts = (like(part, rows) for part in np.split(held_out, ends))
-    return Encoding(scored.maps, scored.rows | dict(zip(sources, parts, strict=True)))
+
+
+def _tf_idf(values: Encoding, scaled: bool) -> Encoding:
+    rarity = inverse_document_frequency(filled_counts(values.stacked), values.stacked.shape[0])
+    return values.then(WeighColumns(rarity**scaled)).then(UnitRows())
+
+
+@dataclass(frozen=True)
+class _Spread:
+    """Column means and variances, a line for each domain and the target last."""
+
+    means: Array
+    variances: Array
+    #: The columns that vary in a source.
+    taught: Array
+
+    @classmethod
+    def of(cls, encoding: Encoding, weights: Weights) -> _Spread:
+        means = np.array([weighted_mean(rows, weights[key]) for key, rows in encoding.rows.items()])
+        squares = np.array([weighted_mean(rows * rows, weights[key]) for key, rows in encoding.rows.items()])
+        variances, counts = np.maximum(squares - means**2, 0), np.array([len(w) for w in weights.values()])
+        # A domain's variances lean on all domains' as if those were three more of its rows.
+        blended = variances + 3 / (counts[:, None] + 3) * (np.average(variances, 0, counts) - variances)
+        return cls(means, blended, (variances > 1e-4 * squares)[:-1].max(axis=0))
+
+    def stability(self, halving_distance: float, *, of_means: bool) -> Array:
+        """A weight for each column that falls with the Bhattacharyya distance between its two distributions.
+
+        A column that only the target uses, such as a new word, cannot mislead and keeps its weight.
+        """
+        target = self.variances[-1] + 1e-12
+        source = np.where(self.taught, self.variances[:-1].mean(axis=0) + 1e-12, target)
+        gaps = (self.means[:-1].mean(axis=0) - self.means[-1]) * of_means
+        total = source + target
+        distances = np.log(total / (2 * np.sqrt(source * target))) / 2 + gaps**2 / (4 * total)
+        least = distances[self.taught].min() if self.taught.any() else 0
+        return 1 / (1 + ((distances - least).clip(0) / halving_distance) ** 2)
