@@ -18,7 +18,7 @@ from domainbridge.encode.plan import ColumnPlan
 from domainbridge.encode.pretrained.checkpoint import IMAGES, Checkpoint
 from domainbridge.encode.pretrained.columns import with_encoders_at
 from domainbridge.encode.pretrained.embedding import embed
-from domainbridge.encode.pretrained.image_cells import count_found, image_of, image_sample
+from domainbridge.encode.pretrained.image_cells import count_found, filled_sample, image_of, image_sample
 from domainbridge.errors import InputError
 from domainbridge.io.image_folder import FILE
 from domainbridge.io.table import Table
@@ -70,7 +70,7 @@ def _image_columns(table: Table) -> list[str]:
         return [FILE]
     written = (name for name, dtype in table.rows.dtypes.items() if dtype.kind == "O")
     samples = {name: image_sample(table.rows[name]) for name in written}
-    return [name for name, cells in samples.items() if count_found(cells, _start_of(cells, table))]
+    return [name for name, cells in samples.items() if cells and count_found(cells, _start_of(cells, table))]
 
 
 def _start_of(cells: list[Any], table: Table) -> Path:
@@ -89,7 +89,7 @@ def locate_images(table: Table, names: Sequence[str]) -> None:
     for name, column in columns.items():
         if table.image_names is None:
             table.image_names = column
-        start = _start_of(image_sample(column), table)
+        start = _start_of(filled_sample(column), table)
         paths = table.image_paths or [image_of(cell, start) for cell in column]
         table.rows[column.name if name in places else name] = pd.Series(paths, column.index, dtype=object)
 

@@ -32,6 +32,7 @@ from domainbridge.wording import quoted
 COMPONENTS = 32
 _ROWS_A_COMPONENT = 10
 _ROWS_FOR_AXES = 20_000
+_WIDEST = 2**16
 
 Encoders = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
@@ -47,8 +48,8 @@ class EncodedColumn:
     axes: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        if self.kind not in (IMAGES, TEXTS):
-            raise ValueError(f"an encoder reads images or texts, not {quoted(self.kind)}")
+        if self.kind not in (IMAGES, TEXTS) or not 0 <= self.width <= _WIDEST:
+            raise ValueError("an encoder's kind or width is malformed")
 
     def __call__(self, column: pd.Series, *, alone: bool = False) -> np.ndarray:
         """A missing image gives NaN. So does an unreadable one, unless the column is `alone` in its plan."""

@@ -12,7 +12,7 @@ from PIL import Image
 
 from domainbridge.encode.pretrained.image_files import SUFFIXES
 
-_SAMPLE = 50
+_SAMPLE = 30
 
 
 def image_of(cell: Any, folder: Path = Path()) -> Path | Image.Image | None:
@@ -28,13 +28,19 @@ def image_of(cell: Any, folder: Path = Path()) -> Path | Image.Image | None:
     return folder / cell.strip().replace("\\", "/") if "\\" in cell and not _is_file(path) else path
 
 
+def filled_sample(column: pd.Series) -> list[Any]:
+    """Return a few cells that could stand for images, looking further if most are empty."""
+    for looked_at in (_SAMPLE, 100 * _SAMPLE):
+        spread = column.array[:: len(column) // looked_at + 1].tolist()
+        filled = [cell for cell in spread if isinstance(cell, str | Image.Image | os.PathLike) and cell != ""]
+        if 2 * len(filled) >= len(spread):
+            break
+    return filled[:: len(filled) // _SAMPLE + 1]
+
+
 def image_sample(column: pd.Series) -> list[Any]:
     """Return some filled cells if they are PIL images or are named as image files are, and else none."""
-    if column.dtype.kind not in "OU":
-        return []
-    spread = column.iloc[:: len(column) // (20 * _SAMPLE) + 1].tolist()
-    filled = [cell for cell in spread if isinstance(cell, Image.Image | os.PathLike | str) and cell != ""]
-    sample = filled[:: len(filled) // _SAMPLE + 1]
+    sample = filled_sample(column) if column.dtype.kind in "OU" else []
     named = [cell for cell in sample if isinstance(cell, Image.Image) or _has_image_suffix(str(cell))]
     return named if 2 * len(named) > len(sample) else []
 
