@@ -14,6 +14,8 @@ DERIVATIVE_SPAN = 0.02
 AXES = 64
 #: Trees join on tables of at least this many rows and at most this many columns, and see at most this many rows.
 TREE_ROWS, TREE_WIDTH, MOST_TREE_ROWS = 40, 500, 1_000_000
+#: With this many rows, members are weighed half by stacking.
+STACKING_ROWS = 5000
 #: On a small table, trees are the mean of this many fits, each of which leaves one part out.
 FOLDS = 3
 #: With up to this many sources, each one's own regression is a rival that target labels can favour.

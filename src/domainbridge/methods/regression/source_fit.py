@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.optimize import nnls
 
 from domainbridge.data.task import Domain
 from domainbridge.encode.intake import Intake
@@ -96,8 +97,7 @@ def fit_source(
     counted = None if weights is None else weights[chosen]
     level = float(np.average(labels, weights=weights))
     variance = float(np.average(np.square(labels - level), weights=weights)) or 1e-18 * (level**2 or 1.0)
-    errors = np.average(np.square(held_out - labels[chosen, None]), 0, counted) / variance + 1e-12
-    shares = errors**-2 / np.sum(errors**-2)
+    shares = _member_weights((held_out - labels[chosen, None]) / np.sqrt(variance), counted, len(labels))
     blended = held_out @ shares
     noise = float(np.average(np.square(blended - labels[chosen]), weights=counted)) + 1e-12 * variance
     views = tuple(_view(each, fit, len(labels)) for each, fit in zip(features, fits, strict=True))
@@ -108,6 +108,16 @@ def fit_source(
         chosen,
         blended,
     )
+
+
+def _member_weights(errors: Array, weights: Array | None, count: int) -> Array:
+    """By inverse squared variance, which is steady under a shift; with many rows, more and more by stacking."""
+    errors = errors * np.sqrt(1 if weights is None else weights[:, None] / weights.mean()) / np.sqrt(len(errors))
+    steady = (np.square(errors).sum(axis=0) + 1e-12) ** -2
+    # The last row holds the weights' sum near one.
+    stacked = nnls(np.vstack([errors, np.ones(errors.shape[1])]), np.r_[np.zeros(len(errors)), 1])[0]
+    trust = count / (count + settings.STACKING_ROWS)
+    return trust * stacked / stacked.sum() + (1 - trust) * steady / steady.sum()
 
 
 def _views(
