@@ -131,3 +131,25 @@ def test_suggested_rows_mend_a_new_level_and_rank_the_methods(run):
     estimates = [line["estimated_rmse"] for line in run("compare", *FILES, *options)["methods"]]
     assert 0.05 < estimates[0] <= estimates[1] <= estimates[2] < 0.5
     assert main(["compare", *FILES, *options]) == 0
+
+
+def test_a_device_gives_the_same_predictions(run):
+    pytest.importorskip("torch")
+    adapt(run)
+    expected = pd.read_csv("out.csv").iloc[:, :4]
+    adapt(run, "--device", "cpu:0")
+    assert_allclose(pd.read_csv("out.csv").iloc[:, :4], expected, atol=5e-3)
+
+
+def test_a_cluster_gives_the_same_predictions(run):
+    distributed = pytest.importorskip("distributed")
+    target = TARGET.assign(protein=np.where(np.arange(60) < 12, TRUTH, np.nan))
+    adapt(run, target=target)
+    expected = pd.read_csv("out.csv").iloc[:, :4]
+    SOURCE.to_parquet("lab.parquet", row_group_size=25)
+    target.to_parquet("field.parquet", row_group_size=25)
+    settings = {"n_workers": 1, "processes": False, "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(host="127.0.0.1", **settings) as cluster:
+        options = "--label", "protein", "-o", "far.csv", "--scheduler", cluster.scheduler_address
+        assert run("adapt", "lab.parquet", "field.parquet", *options)["trained_on_target_rows"] == 12
+    assert_allclose(pd.read_csv("far.csv").iloc[:, :4], expected, atol=5e-3)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from domainbridge.numerics.arrays import Array, Rows, like, namespace, to_numpy
+from domainbridge.numerics.devices import has_float64
 from domainbridge.numerics.maps import RowMap
 from domainbridge.numerics.saveable import saveable
 from domainbridge.steps.kernels import GaussianKernel
@@ -15,12 +16,13 @@ from domainbridge.steps.kernels import GaussianKernel
 
 @saveable("double")
 class Double:
-    """Rows in double precision. A calibration rests on the fifth digit of a spectrum."""
+    """Rows in double precision, where their device has it. A calibration rests on the fifth digit of a spectrum."""
 
     def __call__(self, rows: Rows) -> Rows:
         if sparse.issparse(rows):
             return rows.astype(np.float64, copy=False)
-        return namespace(rows).astype(rows, namespace(rows).float64, copy=False)
+        xp = namespace(rows)
+        return xp.astype(rows, xp.float64, copy=False) if has_float64(rows) else rows
 
 
 @saveable("convolve", "taps")

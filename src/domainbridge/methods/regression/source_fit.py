@@ -112,7 +112,9 @@ def fit_source(
 
 def _member_weights(errors: Array, weights: Array | None, count: int) -> Array:
     """By inverse squared variance, which is steady under a shift; with many rows, more and more by stacking."""
-    errors = errors * np.sqrt(1 if weights is None else weights[:, None] / weights.mean()) / np.sqrt(len(errors))
+    errors = (
+        errors * np.sqrt(1 if weights is None else weights[:, None] / weights.mean()) / np.sqrt(len(errors))
+    )
     steady = (np.square(errors).sum(axis=0) + 1e-12) ** -2
     # The last row holds the weights' sum near one.
     stacked = nnls(np.vstack([errors, np.ones(errors.shape[1])]), np.r_[np.zeros(len(errors)), 1])[0]
