@@ -5,7 +5,18 @@ import platform
 import subprocess
 import sys
 
-SECTIONS = ("solvers", "peers", "methods", "sampling", "large", "cluster", "commands", "reading", "columns")
+SECTIONS = (
+    "solvers",
+    "peers",
+    "methods",
+    "sampling",
+    "large",
+    "cluster",
+    "commands",
+    "reading",
+    "columns",
+    "regression",
+)
 
 if unknown := set(sys.argv[1:]) - {*SECTIONS, "oversize"}:
     sys.exit(f"unknown section {unknown.pop()!r}; choose from {', '.join(SECTIONS)} or oversize")

@@ -50,6 +50,11 @@ def test_sensor_example(monkeypatch, capsys):
     assert min(adapted, helped) > unadapted + 10
 
 
+def test_calibration_example(monkeypatch, capsys):
+    _, unmoved, *unlabelled, line, helped = run_example("calibration_transfer", monkeypatch, capsys)
+    assert max(line, helped) < min(unlabelled) <= max(unlabelled) < unmoved / 5
+
+
 def test_text_example(monkeypatch, capsys):
     *_, unadapted, adapted = run_example("text_from_a_new_source", monkeypatch, capsys)
     assert adapted > unadapted + 10
