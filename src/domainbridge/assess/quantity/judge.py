@@ -23,7 +23,7 @@ from domainbridge.errors import InputError
 from domainbridge.methods.catalogue import make_for_task
 from domainbridge.methods.regression.intervals import half_width, intervals
 from domainbridge.methods.regression.spectra import is_curve
-from domainbridge.methods.regression.wild_labels import is_wild
+from domainbridge.methods.regression.wild_labels import is_slip, is_wild
 from domainbridge.numerics.arrays import Array, to_numpy
 from domainbridge.numerics.chunks import WIDE
 from domainbridge.numerics.maps import IDENTITY
@@ -115,7 +115,7 @@ class QuantityJudge:
         own = _held_out(predictor.model, task, checked) if checked.is_trained_on else answers[checked.rows]
         remarks = ["The measurement holds only if the labelled target rows were drawn at random."]
         remarks *= checked.basis == CROSS_VALIDATION
-        kept = ~(is_wild(checked.labels) & is_wild(checked.labels - own[:, 0]))
+        kept = ~is_slip(checked.labels, own[:, 0], answers[:, 0].std())
         if not kept.all():
             remarks.append(
                 f"The measurement leaves out labels that stand far from all others ({np.sum(~kept):,}, such as "

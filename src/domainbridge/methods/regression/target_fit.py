@@ -14,7 +14,7 @@ from domainbridge.methods.regression.correction import Basis, fit_correction
 from domainbridge.methods.regression.intervals import recalibrated
 from domainbridge.methods.regression.offsets import Ranges
 from domainbridge.methods.regression.source_fit import SourceFit, fit_source
-from domainbridge.methods.regression.wild_labels import is_wild
+from domainbridge.methods.regression.wild_labels import is_slip
 from domainbridge.numerics.arrays import Array, to_numpy
 from domainbridge.numerics.cells import LEAST_ROWS
 from domainbridge.numerics.chunks import map_rows
@@ -62,8 +62,7 @@ def fit_target(source: SourceFit, target: Domain, intake: Intake) -> TargetFit:
     at = np.searchsorted(chosen, known)
     predictions = basis.blend(basis.rows[at])[:, 0]
     sizes, labels = source.scale.at(predictions), target.labels[known]
-    # A label that is far from the others, but near its prediction, is no slip.
-    wild = is_wild(labels) & is_wild(labels - predictions)
+    wild = is_slip(labels, predictions, source.variance**0.5)
     noises = source.noise * np.square(sizes) / np.mean(np.square(sizes))
     corrected, held_out = fit_correction(basis, at[~wild], labels[~wild], source.variance, noises[~wild])
     fit = replace(
@@ -128,7 +127,7 @@ def _with_many_labels(fit: TargetFit, target: Domain, intake: Intake) -> TargetF
     known = target.known
     predictions = to_numpy(map_rows(fit.predictor, target.take(known).rows))[:, 0]
     predictions[np.searchsorted(known, fit.judged)] = fit.held_out
-    wild = is_wild(target.labels[known]) & is_wild(target.labels[known] - predictions)
+    wild = is_slip(target.labels[known], predictions, predictions.std())
     part, predictions = target.take(known[~wild]), predictions[~wild]
     residuals = part.labels - predictions
     rest, judged, held_out = fit_source(replace(part, labels=residuals), intake, scale=True)

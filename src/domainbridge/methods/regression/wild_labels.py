@@ -17,18 +17,26 @@ _MOST_SHARE = 0.05
 _FEWEST_VALUES = 5
 
 
-def is_wild(values: Array) -> Array:
-    """Which values stand alone, beyond the fences and far beyond all the others."""
-    distances = np.abs(values - np.median(values))
+def is_wild(values: Array, spread: float = 0) -> Array:
+    """Which values stand alone, beyond the fences and far beyond all the others.
+
+    A few values can stand apart by chance, so none counts that is within six of a known `spread`.
+    """
     if len(values) < _FEWEST_VALUES:
         return np.zeros(len(values), bool)
+    distances = np.abs(values - np.median(values))
     tail = np.sort(distances)[-max(1, int(_MOST_SHARE * len(values))) - 1 :]
     fences = fit_fences(
         np.minimum(distances, tail[0])[:, None] * np.sign(values - np.median(values))[:, None]
     )
-    reach = float(fences.high[0] - fences.low[0]) / 2
+    reach = max(float(fences.high[0] - fences.low[0]) / 2, 6 * spread)
     beyond = tail[1:][(tail[1:] > _GAP * tail[:-1]) & (tail[1:] > reach)]
     return distances >= beyond.min(initial=np.inf)
+
+
+def is_slip(labels: Array, predictions: Array, spread: float) -> Array:
+    """A label that is far from the others, but near its prediction, is none."""
+    return is_wild(labels, spread) & is_wild(labels - predictions)
 
 
 def usable_source_rows(task: Task) -> tuple[Array, Array]:
@@ -40,7 +48,7 @@ def usable_source_rows(task: Task) -> tuple[Array, Array]:
 
 
 def without_wild_labels(task: Task) -> Task:
-    """The task without such source rows, and with such target labels hidden. Each domain is judged on its own."""
+    """The task without such source rows, and with such target labels hidden. Each source is judged on its own."""
     sources = tuple(each.take(np.flatnonzero(~is_wild(each.labels))) for each in task.sources)
-    wild = is_wild(task.target_labels[task.known]) if len(task.known) else task.known
+    wild = is_wild(task.target_labels[task.known], sources[0].labels.std())
     return replace(task.without_labels(task.known[wild]), sources=sources)
