@@ -95,9 +95,9 @@ class Condensed:
         """The cell of each row that `draw` gives."""
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
-    def draw(self, key: int = SOURCE) -> Domain:
+    def draw(self, key: int = SOURCE, seed: int = 0) -> Domain:
         """As many labelled stand-in rows as were condensed, as the domain `key`."""
-        rows, labels = self._rows(self.cells, np.random.default_rng(0))
+        rows, labels = self._rows(self.cells, np.random.default_rng(seed))
         return Domain(
             key, rows, labels, weights=self.weights[self.cells] if np.ptp(self.weights) > 1e-9 else None
         )

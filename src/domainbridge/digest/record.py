@@ -99,17 +99,17 @@ def profile_of(task: Task, target: Domain, model: RowMap) -> Profile:
 
 def batch_of(task: Task, target: Domain, model: RowMap) -> Batch:
     sample = target.take(sample_indices(len(target.labels), _bounded(target.rows, BATCH_ROWS)), gather=True)
-    labels = np.where(is_known(sample.labels), sample.labels, _guesses(map_rows(model, sample.rows), task))
+    outputs = map_rows(model, sample.rows)
+    labels = np.where(
+        is_known(sample.labels), sample.labels, _pseudo_labels(outputs) if task.n_classes else outputs[:, 0]
+    )
     cells = Condensed.of(replace(sample, labels=labels), Blocks(task.intakes[-1]), task.n_classes)
     return Batch(cells, len(target.known))
 
 
-def _guesses(outputs: Array, task: Task) -> Array:
-    """Labels drawn from the predictions. The likeliest class would lose rare ones and all doubt."""
-    if not task.n_classes:
-        return outputs[:, 0]
-    chances = np.random.default_rng(0).random((len(outputs), 1))
-    return (outputs.cumsum(axis=1)[:, :-1] < chances).sum(axis=1)
+def _pseudo_labels(probabilities: Array) -> Array:
+    """The likeliest classes, leaning toward the rare ones, which would otherwise get no row."""
+    return (probabilities / np.sqrt(probabilities.mean(axis=0) + 0.01)).argmax(axis=1)
 
 
 def _bounded(rows: Rows, most: int) -> int:

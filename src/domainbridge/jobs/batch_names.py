@@ -31,7 +31,7 @@ def batch_names(cells: pd.Series, period: Period | None) -> dict[str, Array]:
         days = pd.to_datetime(names.str[:10], format="ISO8601", errors="coerce")
         if (wrong := (days.isna() & (names != "")).to_numpy()[codes]).any():
             raise InputError(
-                f"{locate(cells, int(wrong.argmax()), cells.attrs.get('file', 'The table'))}: "
+                f"{locate(cells, int(wrong.argmax()))}: "
                 f"{quoted(cells.iloc[wrong.argmax()])} is not a date written as 2024-03-31, which --period needs."
             )
         periods = days.dt.to_period(period[0].upper())

@@ -1,20 +1,111 @@
-"""Updating the default classifier: its solver runs on stand-ins for the source and for earlier batches."""
+"""Updating the default classifier: its solver runs on stand-ins for the source and for earlier batches.
+
+The model of the source, trees included, is the one that the real rows taught. What labels have taught since is
+carried as a lesson: that model stacked with one of the batch that had them.
+"""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
-from domainbridge.data.task import Task
+from domainbridge.data.task import TARGET, Domain, Task
+from domainbridge.digest.novelty import Novelties
+from domainbridge.digest.record import BATCH_ROWS, Batch, Digest
+from domainbridge.methods.auto.sample import SourceSample
+from domainbridge.methods.auto.source_model import SourceFit, fit_source, stack
+from domainbridge.numerics.arrays import Array
+from domainbridge.numerics.chunks import map_rows, stack_rows
+from domainbridge.numerics.maps import IDENTITY, Rescale, chain
+from domainbridge.numerics.selection import sample_rows
+from domainbridge.steps.columns import Standardise
+from domainbridge.steps.combining import Summed
+
+#: Beside the source, a batch with this many labels weighs twice as much as one with none; and the most it weighs.
+_EVEN_LABELS, _MOST_WEIGHT = 20, 8.0
+_MOST_PULL = 3.0
 
 
 def refitted(model: Any, task: Task) -> Any:
-    digest = model.digest_.recoded(task.outcome.code(model.classes_), task.n_classes)
-    sources = [cells.draw(key) for key, cells in digest.sources.items()]
-    sources += [batch.cells.draw(key) for key, batch in enumerate(digest.batches, max(digest.sources) + 1)]
+    codes = task.outcome.code(model.classes_)
+    digest = replace(model.digest_, lesson=_lesson(model, task)).recoded(codes, task.n_classes)
+    source, lesson = (
+        each and replace(each, classes=codes[each.classes]) for each in (model.source_fit_, digest.lesson)
+    )
+    task = replace(task, sources=_stand_ins(digest, task.n_classes), numbered=model.numbered_)
     new = clone(model).set_params(class_shares=None)
-    new.fit_task(replace(task, sources=tuple(sources), numbered=model.numbered_), digest=False)
-    new.digest_ = digest
+    new.outcome_, new.intakes_, new.numbered_ = task.outcome, task.intakes, task.numbered
+    head = new._solve(task, lesson or source).head[TARGET]
+    new.source_fit_, new.source_accuracy_ = source, source.accuracy
+    new.heads_ = {key: source.probabilities(task.n_classes) for key in model.heads_ if key >= 0} | {
+        TARGET: head
+    }
+    new.features_ = dict.fromkeys(new.heads_, IDENTITY)
+    new.novelty_ = Novelties(task, {TARGET: head}, new.features_)
+    new.digest_ = replace(digest, lesson=lesson)
     return new
+
+
+def _stand_ins(digest: Digest, n_classes: int) -> tuple[Domain, ...]:
+    """The latest batch that had labels comes first, since drift is measured against the first."""
+    sources = [cells.draw(key) for key, cells in digest.sources.items()]
+    counts, taught, guessed = (
+        sum(np.bincount(each.labels, each.weights, n_classes) for each in sources),
+        [],
+        [],
+    )
+    for key, batch in enumerate(digest.batches, max(digest.sources) + 1):
+        if not batch.cells:
+            continue
+        drawn = batch.cells.draw(key)
+        weights = np.full(len(drawn.labels), np.sum(counts) / len(drawn.labels))
+        if batch.n_labels:
+            taught.append(
+                replace(drawn, weights=weights * min(1 + batch.n_labels / _EVEN_LABELS, _MOST_WEIGHT))
+            )
+        else:  # Guessed class shares would feed on themselves, so they are pulled back to the source's.
+            pulls = (counts + 1) / np.maximum(np.bincount(drawn.labels, weights, n_classes), 1)
+            guessed.append(
+                replace(drawn, weights=weights * np.clip(pulls, 1 / _MOST_PULL, _MOST_PULL)[drawn.labels])
+            )
+    return (*taught[::-1], *sources, *guessed)
+
+
+def _lesson(model: Any, task: Task) -> SourceFit | None:
+    """If the last batch had labels, a model of bounded size that answers as the one fitted for that batch."""
+    digest, source = model.digest_, model.source_fit_
+    if not (digest.batches and (last := digest.batches[-1]).n_labels):
+        return digest.lesson
+    rows = _many_rows(last, task)
+    taught = Domain(0, rows, _drawn_labels(map_rows(model.row_map(), rows)))
+    if len(np.unique(taught.labels)) < 2:
+        return digest.lesson
+    sample = SourceSample.of(
+        Task((taught,), (), model.outcome_, intakes=model.intakes_).without_target(), model._settings
+    )
+    pupil, held_out = fit_source(sample, model._settings)
+    anchor, part = source.of_classes(sample.classes), sample.pooled.take(held_out.rows)
+    factors, bias = stack([anchor.logits(part.rows), held_out.logits], part.labels, np.ones(len(part.labels)))
+    members = (
+        chain(each.logits, Rescale(float(factor)))
+        for each, factor in zip((anchor, pupil), factors, strict=True)
+    )
+    logits = chain(Summed(tuple(members), model._settings.landmarks), Standardise(-bias, np.ones(len(bias))))
+    return replace(pupil, logits=logits)
+
+
+def _drawn_labels(probabilities: Array) -> Array:
+    """A class for each row, drawn by its probabilities. The likeliest class would lose all doubt."""
+    chances = np.random.default_rng(0).random((len(probabilities), 1))
+    return (probabilities.cumsum(axis=1)[:, :-1] < chances).sum(axis=1)
+
+
+def _many_rows(batch: Batch, task: Task) -> Array:
+    if not batch.cells:
+        return sample_rows(task.target, BATCH_ROWS)
+    return stack_rows(
+        [batch.cells.draw(seed=seed).rows for seed in range(max(BATCH_ROWS // batch.cells.sizes.sum(), 1))]
+    )

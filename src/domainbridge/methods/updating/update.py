@@ -23,6 +23,8 @@ from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.selection import sample_rows
 from domainbridge.numerics.threads import one_thread_pool
 
+_RECENT = 3
+
 
 def obstacle(model: Any) -> str | None:
     """Why a fitted model cannot be updated, if it cannot."""
@@ -96,10 +98,10 @@ def updated(model: Any, task: Task) -> Any:
 
 
 def _remembered(earlier: tuple[Batch, ...], latest: Batch) -> tuple[Batch, ...]:
-    """The latest batch, the latest that had labels, and one that had many more. Cells are never merged."""
+    """The latest few batches, the latest that had labels, and one that had many more. Cells are never merged."""
     batches = (*earlier, latest)
     taught = [at for at, batch in enumerate(batches) if batch.n_labels]
-    kept = {len(batches) - 1, *taught[-1:]}
+    kept = {*range(len(batches))[-_RECENT:], *taught[-1:]}
     if taught:
         best = max(taught, key=lambda at: batches[at].n_labels)
         kept |= {best} if batches[best].n_labels > 2 * batches[taught[-1]].n_labels else set()

@@ -1,0 +1,113 @@
+"""What noticing drift costs: python -m benchmarks.monitoring_speed [PYTHON]
+
+PYTHON is the interpreter of an environment with NannyML, which needs older libraries than ours.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.columns import mixed_table
+from benchmarks.harness import best_time, dense_pair, print_table
+from domainbridge import AutoAdapter, SourceOnly, check, save
+from domainbridge.jobs.predict import predict_file
+
+ROWS = 100_000
+# Drift of each column by the same distances, and accuracy and AUC without labels, for one batch.
+_NANNYML = """
+import json, sys, time, warnings
+import nannyml, pandas as pd
+warnings.simplefilter("ignore")
+reference, batch = (pd.read_parquet(path) for path in sys.argv[1:])
+columns = [name for name in batch if name not in ("risk", "predicted")]
+drift = nannyml.UnivariateDriftCalculator(
+    columns, continuous_methods="kolmogorov_smirnov", categorical_methods="l_infinity", chunk_number=1
+).fit(reference)
+quality = nannyml.CBPE(
+    ["accuracy", "roc_auc"], y_pred="predicted", y_pred_proba="risk", y_true="label",
+    problem_type="classification_binary", chunk_number=1,
+).fit(reference)
+times = []
+for _ in range(2):
+    start = time.perf_counter()
+    drift.calculate(batch), quality.estimate(batch)
+    times.append(time.perf_counter() - start)
+print(json.dumps(min(times)))
+"""
+
+
+def labelled(rows, seed):
+    table = mixed_table(rows, 30, 18, seed)
+    return table, (table.x0 * table.x1 + table.x2 > 0).to_numpy().astype(int)
+
+
+def nannyml_seconds(python, folder, model, reference, labels, batch):
+    """It is given the predictions, and its fit on the reference is not timed."""
+    paths = [folder / "reference.parquet", folder / "batch.parquet"]
+    for path, table in zip(paths, (reference.assign(label=labels), batch), strict=True):
+        risk = model.predict_proba(table)[:, 1]
+        table = table.astype(dict.fromkeys(table.select_dtypes(exclude="number"), "category"))
+        table.assign(risk=risk, predicted=(risk > 0.5).astype(int)).to_parquet(path)
+    environment = os.environ | {"NML_DISABLE_USAGE_LOGGING": "1", "PYTHONPATH": ""}
+    done = subprocess.run(
+        [python, "-c", _NANNYML, *paths], env=environment, stdout=subprocess.PIPE, check=True
+    )
+    return json.loads(done.stdout)
+
+
+def added_to_predict(name, model, file, folder):
+    """The same model is saved with its digest's profile and without."""
+    save(model, folder / "with.npz")
+    whole, model.digest_ = model.digest_, replace(model.digest_, profiles={})
+    save(model, folder / "without.npz")
+    model.digest_ = whole
+    seconds = [
+        best_time(lambda kind=kind: predict_file(folder / f"{kind}.npz", file, folder / "out.csv"), most=9)
+        for kind in ("without", "with")
+    ]
+    return name, *seconds, f"{seconds[1] / seconds[0] - 1:+.0%}"
+
+
+def predict_rows(model, batch, folder):
+    for count in (2_000, ROWS):
+        batch[:count].to_csv(folder / "batch.csv", index=False)
+        yield added_to_predict(f"{count:,} x 48 mixed, CSV, auto", model, folder / "batch.csv", folder)
+    pair = dense_pair(20_000)
+    np.savez(folder / "batch.npz", X=pair.X_target)
+    yield added_to_predict(
+        "20,000 x 256, npz, source-only", pair.fit(SourceOnly()), folder / "batch.npz", folder
+    )
+
+
+def main():
+    (source, labels), (target, truth), (batch, _) = (
+        labelled(10_000, 0),
+        labelled(10_000, 1),
+        labelled(ROWS, 2),
+    )
+    model = AutoAdapter().fit(source, labels, X_target=target)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        print_table(
+            "predict, seconds",
+            ["File", "Without the check", "With it", "Added"],
+            predict_rows(model, batch, folder),
+        )
+        ours = best_time(lambda: check(model, batch))
+        rows = [("domainbridge.check", ours, 1.0)]
+        if sys.argv[1:]:
+            theirs = nannyml_seconds(sys.argv[1], folder, model, target, truth, batch)
+            rows.append(("NannyML", theirs, theirs / ours))
+        print_table(
+            f"Drift and estimated quality of {ROWS:,} x 48 mixed", ["", "Seconds", "Times ours"], rows
+        )
+
+
+if __name__ == "__main__":
+    main()
