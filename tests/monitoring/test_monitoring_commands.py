@@ -28,7 +28,7 @@ def folder(trained, tmp_path, monkeypatch, capsys):
     shutil.copytree(trained, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     customers(seed=1).to_csv("march.csv", index=False)
-    customers(seed=2, shift=5).drop(columns="label").to_csv("april.csv", index=False)
+    customers(seed=2, shift=12).drop(columns="label").to_csv("april.csv", index=False)
     capsys.readouterr()
 
 
@@ -145,7 +145,7 @@ def test_labels_come_from_the_column_or_a_file_and_a_typo_is_refused(run):
 
 
 def test_matrices_are_trained_checked_and_updated(run):
-    for name, table in {"source": customers(), "later": customers(seed=1, shift=5)}.items():
+    for name, table in {"source": customers(), "later": customers(seed=1, shift=12)}.items():
         np.savez(f"{name}.npz", X=table[["calls", "spend"]], y=pd.factorize(table.label, sort=True)[0])
     assert run("train source.npz --save plain.npz")["source_accuracy"] > 0.95
     said = run("update plain.npz later.npz --save new.npz --target-labels score")
