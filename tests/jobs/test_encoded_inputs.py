@@ -239,3 +239,19 @@ def test_a_number_is_predicted_from_images(run, tiny, tmp_path):
     summary = run("adapt old.csv new.csv --label redness --id path -o out.csv", *tiny)
     assert list(pd.read_csv("out.csv").columns[:6]) == ["row", "path", "file", "prediction", "low", "high"]
     assert summary["rmse"] < 0.3 * np.std(redness)
+
+
+def test_train_check_and_update_take_folders(run, tiny, tmp_path):
+    write_swatches(tmp_path / "old", 30)
+    write_swatches(tmp_path / "new/May", flat=True, seed=1)
+    write_swatches(tmp_path / "key", seed=2)
+    (tmp_path / "old/red/empty.png").touch()
+    assert "empty.png is empty" in " ".join(run("train old --save first.npz", *tiny)["notes"])
+    assert run("update first.npz new --save second.npz -o out.csv")["target_labels"] == "none"
+    assert right_share() == 1
+    assert run("check second.npz key")["batches"][0]["accuracy"] == 1
+    assert run("predict second.npz key/red/red0.png -o out.csv")["predicted_classes"]["red"] == 1
+    drawing("square").save("unseen.png")
+    assert "Cannot use the device" in run(
+        "predict second.npz unseen.png -o out.csv --device abacus", status=2
+    )
