@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import dask.array
 import dask.dataframe
@@ -12,6 +13,9 @@ from sklearn.metrics import confusion_matrix
 import domainbridge
 from domainbridge import CORAL, RLCSL, InputError, SourceOnly, diagnose
 from domainbridge.assess import views
+from domainbridge.assess.classes.decision import Decision, Predictions
+from domainbridge.assess.classes.measurement import measure
+from domainbridge.assess.classes.problems import harmful_adaptation
 from domainbridge.assess.intervals import wilson_interval
 from domainbridge.assess.kernel_ridge import LeaveOneOut
 from domainbridge.methods.auto.estimator import AutoAdapter
@@ -202,6 +206,52 @@ def test_a_column_that_gives_away_the_label(leak, width):
         judge(frames(problem, source, {"outcome": leak(problem.y_target[:1])[0]}), full=False).grade
         == "suspect"
     )
+
+
+@pytest.mark.parametrize("gap", [4, 6, 8])
+def test_a_merely_strong_column_is_no_leak(gap):
+    rng, problem = np.random.default_rng(0), blobs(300, classes=2, separation=1)
+    source, target = (
+        {"strong": gap * y + rng.normal(size=len(y))} for y in (problem.y_source, problem.y_target)
+    )
+    assert names(judge(frames(problem, source, target), full=False)) == []
+
+
+@pytest.mark.parametrize("copies", [1, 5])
+def test_repeated_rows_fool_no_check(copies):
+    rng = np.random.default_rng(0)
+    X, X_target = np.tile(rng.normal(size=(2, 100, 30)), (copies, 1))
+    found = judge(
+        Problem(X, np.tile(rng.integers(2, size=100), copies), X_target, None), AutoAdapter(), full=False
+    )
+    assert names(found) == ["unlearnable source"] and found.estimate.value < 0.62
+    assert "look alike" in str(found.shift) and not found.shift.moved_columns
+
+
+@pytest.mark.parametrize("model", [AutoAdapter(), SourceOnly()], ids=str)
+def test_a_look_up_of_many_categories_is_estimated_as_it_does(model):
+    rng = np.random.default_rng(0)
+    kind, shops = rng.integers(2, size=500), rng.integers(500, size=3000)
+    table = pd.DataFrame({"shop": [f"S{shop}x" for shop in shops]})
+    problem = Problem(table[:2000], kind[shops[:2000]], table[2000:], kind[shops[2000:]])
+    found = judge(problem, model, answer_key=problem.y_target, full=False)
+    assert found.estimate.low - 0.03 < found.measured.accuracy and "unlearnable source" not in names(found)
+
+
+def test_nothing_is_reliable_until_it_is_measured():
+    plain, keyed = judge(TOY, full=False), judge(TOY, answer_key=TOY.y_target, full=False)
+    assert (plain.grade, keyed.grade) == ("fair", "good")
+    assert "reliable" not in str(plain) and "--audit --rows 50" in str(plain) and "--audit" not in str(keyed)
+
+
+def test_a_small_loss_against_no_adaptation_is_no_problem():
+    def measured(wrong):
+        codes = (np.arange(100_000) < wrong).astype(int)
+        return measure(np.zeros_like(codes), Predictions(codes, codes, codes), 2, Decision())
+
+    for wrong, count in (10_500, 0), (13_000, 1):
+        ours = replace(measured(wrong), unadapted={"source-only": measured(10_000)})
+        assert len(list(harmful_adaptation(ours, by_ranking=False))) == count
 
 
 def test_moved_columns_are_named_with_their_change_and_no_cell():

@@ -166,7 +166,7 @@ def _novelty(source: Array, means: Array, target: Array, confidence: Array | Non
         doubt = -np.bincount(cells, confidence) / counts
         offsets += _DOUBT_WEIGHT * np.polyval(_z_line(doubt, counts), doubt)
     # Drift moves all rows off the source, and is allowed for; but not where hardly any of the source falls.
-    loose = max(_REMOTE * np.median(_distances(target, means)), np.quantile(own, 0.98), 1.0)
+    loose = max(_REMOTE * np.median(_distances(target, means)), 1.5 * np.quantile(own, 0.98), 1.0)
     tight = np.clip(_REMOTE * (np.median(own) + np.median(_distances(target, centres))) / 2, 1.0, loose)
     return Novelty(means, unit_rows(centres), offsets, np.where(lack > 1, tight, loose), slope)
 

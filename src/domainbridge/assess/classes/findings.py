@@ -64,12 +64,11 @@ class ClassDiagnosis(Diagnosis):
             )
         if self.has_serious_problem:
             return "suspect", "Do not rely on these predictions until the problem below is explained."
+        if self.problems:
+            return "unknown", "Not measured, and the problem below puts any estimate in doubt."
         if self.estimate is None or self.expected is None:
             return "unknown", "Every target row was trained on, so there are no predictions to judge."
-        grade, words = verdict.from_estimate(
-            self.estimate, self.expected, self.positive, by_ranking=self.by_ranking
-        )
-        return "unknown" if grade == "fair" and self.problems else grade, words
+        return verdict.from_estimate(self.estimate, self.expected, self.positive, by_ranking=self.by_ranking)
 
     @property
     def grade(self) -> str:
@@ -77,7 +76,7 @@ class ClassDiagnosis(Diagnosis):
 
     @property
     def verdict(self) -> str:
-        is_pending = self.problems and self.grade != "suspect"
+        is_pending = self.problems and self.measured
         return self._judgement[1] + (" Read the problem below first." if is_pending else "")
 
     @property
@@ -116,7 +115,7 @@ class ClassDiagnosis(Diagnosis):
             lines += self._risk_lines(measured, "Measured")
         if estimate := self.estimate:
             plain = self.source_only_estimate
-            caveat = ", and perhaps misled by the problem" if self.has_serious_problem else ""
+            caveat = ", and perhaps misled by the problem" if self.problems and not measured else ""
             lines.append(
                 f"Estimated accuracy (not measured{caveat}): {verdict.span(estimate.low, estimate.high)}"
                 f"{_without_adaptation([verdict.span(plain.low, plain.high)] if plain else [])}."

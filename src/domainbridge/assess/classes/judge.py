@@ -91,7 +91,8 @@ class ClassJudge:
         if len(task.unknown):
             probabilities = predictor.outputs(task.sides[1], opinion.asked)
             estimate, expected = self.estimated(opinion, probabilities)
-            found += problems.collapsed_predictions(probabilities.argmax(axis=1), opinion, self.classes)
+            if not any(each.is_serious for each in found):  # Those would explain a collapse.
+                found += problems.collapsed_predictions(probabilities.argmax(axis=1), opinion, self.classes)
             if comparable and not isinstance(predictor.model, SourceOnly):
                 plain = self.estimated(opinion, _unadapted_probabilities(predictor.views))[0]
         measured, remark = self._measured(predictor, answers, random_labels=random_labels, full=full)
