@@ -1,6 +1,6 @@
 """What the summary and the report add to a fit of the default method.
 
-python -m benchmarks.estimate_cost
+python -m benchmarks.estimate_cost --data FOLDER
 """
 
 import time
@@ -21,7 +21,7 @@ def cpu_seconds(work):
 
 def costs(pair):
     model = AutoAdapter()
-    fit = cpu_seconds(lambda: pair.fit(model))
+    fit = cpu_seconds(lambda: model.fit(pair.X_source, pair.y_source, X_target=pair.X_target))
     given = {"X_target": pair.X_target, "probabilities": model.predict_proba(pair.X_target)}
 
     def judge(**options):
@@ -34,11 +34,12 @@ def costs(pair):
 
 def lines(data):
     costs(dense_pair(100))  # Libraries load on first use.
-    by_set = {}
-    for name, pair in suite_pairs(data, "natural", most=2):
-        by_set.setdefault(name, []).append(costs(pair))
-    yield from ((name, np.mean(each, axis=0)) for name, each in by_set.items())
+    yield (
+        "The suite's first pairs, together",
+        sum(costs(pair) for _, pair in suite_pairs(data, "natural", most=1)),
+    )
     yield "100,000 rows by 200 columns", costs(dense_pair(100_000, 200))
+    yield "20,000 rows of 1,000 classes", costs(dense_pair(20_000, 64, classes=1000))
     yield "20,000 texts", costs(text_pair(20_000))
 
 

@@ -1,22 +1,21 @@
 """How well each label-free score picks a method.
 
-    python -m benchmarks.scorers
+    python -m benchmarks.scorers --data FOLDER
 
-On the first three pairs of each data set, every candidate is fitted on two thirds of the source and scored
+On the first pair of each data set, every candidate is fitted on two thirds of the source and scored
 on the rest. The figure is the target accuracy of the candidate that a score ranks first, averaged by set.
 """
 
 import numpy as np
 import pandas as pd
-from domainbridge.assess.estimate import estimate_accuracy
-from domainbridge.assess.predictions import predict_target
-from domainbridge.assess.sample import Sample, column_reader
-from domainbridge.assess.second_opinion import SecondOpinion
 
 from benchmarks.harness import print_table
 from benchmarks.suite import cached, parser, suite_pairs
+from domainbridge.assess.classes.estimate import estimate_accuracy
+from domainbridge.assess.classes.second_opinion import SecondOpinion
 from domainbridge.assess.runs import held_out_predictor
 from domainbridge.assess.scores import SCORES, Trial
+from domainbridge.assess.views import Views
 from domainbridge.data.arguments import task_from_arguments
 from domainbridge.methods.catalogue import make_method
 
@@ -27,18 +26,18 @@ HEAD_START = "auto, unless another is 10 points ahead in compare"
 
 
 def trials(data, mix, method):
-    for number, (name, pair) in enumerate(suite_pairs(data, mix, most=3)):
+    for number, (name, pair) in enumerate(suite_pairs(data, mix, most=1)):
         task = make_method(method).read(
             task_from_arguments(pair.X_source, pair.y_source, pair.X_target, None, None)
         )
         trial = Trial(held_out_predictor(make_method(method), task))
-        predicted = predict_target(task, trial.model)
-        opinion = SecondOpinion(Sample.of(task, column_reader(task)))
+        predicted = trial.predictor.on_target()
+        opinion = SecondOpinion.of(Views.of(task))
         yield {
             "set": name,
             "pair": number,
-            "truth": 100 * (task.outcome.names[predicted.codes] == pair.y_target).mean(),
-            WHOLE_SOURCE: estimate_accuracy(opinion, predicted).value,
+            "truth": 100 * (task.outcome.names[predicted.argmax(axis=1)] == pair.y_target).mean(),
+            WHOLE_SOURCE: estimate_accuracy(opinion, predicted[opinion.asked]).value,
             **{score: trial.score(score) for score in SCORES},
         }
 

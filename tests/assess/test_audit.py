@@ -75,7 +75,10 @@ def test_labels_that_were_trained_on_are_measured_by_refits_even_if_rows_repeat(
         model.fit(**data, y_target=given), **data, y_target=given, audit=audit, full=False
     ).measured
     assert (found.basis, found.rows) == ("audit", 300)
-    assert found.is_right.mean() == pytest.approx(unseen, abs=0.07) and model.score(X_target, truth) > unseen + 0.1
+    assert (
+        found.is_right.mean() == pytest.approx(unseen, abs=0.07)
+        and model.score(X_target, truth) > unseen + 0.1
+    )
 
 
 def test_an_audit_as_the_answer_key_of_stacked_targets():

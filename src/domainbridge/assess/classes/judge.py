@@ -138,9 +138,7 @@ class ClassJudge:
         checked = labelled_rows.rows_to_measure_on(predictor, random_labels=random_labels, full=full)
         if not isinstance(checked, Checked):
             return None, checked
-        own, others = answers[checked.rows], answers[task.unknown]
-        if checked.is_trained_on:
-            own, others = labelled_rows.cross_fitted(predictor.model, task, checked, self.decision)
+        own, others = self._held_out(predictor, answers, checked)
         remark = None
         if checked.basis == CROSS_VALIDATION:
             remark = "The measurement holds only if the labelled target rows were drawn at random."
@@ -149,17 +147,26 @@ class ClassJudge:
                 return None, labelled_rows.unmeasured(task, reason)
         rivals = unadapted_classifiers(task) if task.shares_columns else {}
         unadapted = {
-            name: self._measure(checked, *self._held_out(method, its_task, checked))
+            name: self._measure_rival(method, its_task, checked)
             for name, (method, its_task) in rivals.items()
             if repr(method) != repr(predictor.model)
         }
         return replace(self._measure(checked, own, others), unadapted=unadapted), remark
 
-    def _held_out(self, method: Any, task: Task, checked: Checked) -> tuple[Array, Array]:
+    def measure(self, predictor: Predictor, answers: Array, checked: Checked) -> Measurement:
+        return self._measure(checked, *self._held_out(predictor, answers, checked))
+
+    def _held_out(self, predictor: Predictor, answers: Array, checked: Checked) -> tuple[Array, Array]:
+        """Answers for the checked rows that owe nothing to their labels, and for unlabelled rows."""
         if checked.is_trained_on:
-            return labelled_rows.cross_fitted(method, task, checked, self.decision)
-        answers = fit_predictor(method, task).on_target(self.decision)
-        return answers[checked.rows], answers[task.unknown]
+            return labelled_rows.cross_fitted(predictor.model, predictor.task, checked, self.decision)
+        return answers[checked.rows], answers[predictor.task.unknown]
+
+    def _measure_rival(self, method: Any, task: Task, checked: Checked) -> Measurement:
+        if checked.is_trained_on:
+            return self._measure(checked, *labelled_rows.cross_fitted(method, task, checked, self.decision))
+        predictor = fit_predictor(method, task)
+        return self.measure(predictor, predictor.on_target(self.decision), checked)
 
     def _measure(self, checked: Checked, own: Array, others: Array) -> Measurement:
         return measure(
