@@ -1,8 +1,8 @@
 """Fit the constants of the accuracy estimate, and measure its error on data sets left out of that fit.
 
-    python -m benchmarks.estimate
+    python -m benchmarks.estimate --data FOLDER
 
-Prints the FORMULA line for src/domainbridge/assess/estimate.py. The true accuracies that it is fitted to
+Prints the FORMULA line for src/domainbridge/assess/classes/estimate.py. The true accuracies that it is fitted to
 come from target labels, which is why every figure is from a fit without the data set being judged.
 """
 
@@ -10,46 +10,45 @@ import numpy as np
 import pandas as pd
 from scipy import optimize
 
-from benchmarks import auto_shifts
+from benchmarks.fits import fitted_pairs
 from benchmarks.harness import print_table
-from benchmarks.suite import cached, parser, suite_pairs
-from domainbridge.assess.estimate import Formula, Signs, read_signs
-from domainbridge.assess.predictions import predict_target
-from domainbridge.assess.sample import Sample, model_reader
-from domainbridge.assess.second_opinion import SecondOpinion
-from domainbridge.data.arguments import task_from_arguments
-from domainbridge.methods.catalogue import make_method
+from benchmarks.suite import cached, parser
+from domainbridge import diagnose
+from domainbridge.assess.any_model import as_predictor
+from domainbridge.assess.classes.estimate import Formula, Signs, read_signs
+from domainbridge.assess.classes.second_opinion import SecondOpinion
 
-#: The weight of each in the fit. Most users run the default method.
-METHODS = {"auto": 1.0, "source-only": 0.3, "coral": 0.15, "jda": 0.15}
-MIXES = {"natural": 1.0, "skewed": 0.4, "simulated": 0.4, "20 labels": 0.2}
+#: A method, a mix, the target labels shown and the most pairs of a set; and the weight in the fit.
+CASES = {
+    ("auto", "natural", 0, None): 1.0,
+    ("auto", "none", 0, None): 0.6,
+    ("auto", "skewed", 0, 1): 0.3,
+    ("auto", "natural", 20, 1): 0.2,
+    ("source-only", "natural", 0, None): 0.25,
+}
 #: The share of fitted cases that the range leaves out on each side.
-TAIL = 0.05
+TAIL = 0.075
+USEFUL_AUC = 0.75
 
 
-def pairs(data, mix):
-    if mix != "simulated":
-        return suite_pairs(data, "skewed" if mix == "skewed" else "natural")
-    return ((table, pair) for _, table, pair in auto_shifts.tasks(repeats=1))
-
-
-def observations(data, mix, method):
-    for name, pair in pairs(data, mix):
-        hidden = np.arange(len(pair.y_target)) >= (20 if mix == "20 labels" else 0)
-        task = task_from_arguments(
-            pair.X_source, pair.y_source, pair.X_target, np.where(hidden, np.nan, pair.y_target), None
-        )
-        model = make_method(method)
-        model.fit_task(task := model.read(task))
-        predictions, opinion = (
-            predict_target(task, model),
-            SecondOpinion(Sample.of(task, model_reader(task, model))),
-        )
-        yield {
+def observations(options, method, mix, n_labels, most):
+    for name, pair, model, data in fitted_pairs(options, mix, method, most):
+        if n_labels:
+            model.fit(**data, y_target=pair.shown(n_labels))
+        predictor = as_predictor(model, *data.values(), pair.shown(n_labels), None)
+        opinion, probabilities = SecondOpinion.of(predictor.views), predictor.on_target()
+        found = {
             "set": name,
-            "truth": np.mean((model.classes_[predictions.codes] == pair.y_target)[hidden]),
-            **read_signs(opinion, predictions)._asdict(),
+            "truth": np.mean((probabilities.argmax(axis=1) == pair.y_target)[predictor.task.unknown]),
+            **read_signs(opinion, probabilities[opinion.asked])._asdict(),
         }
+        if len(model.classes_) == 2 and not n_labels:
+            plain, keyed = (
+                diagnose(model, **data, answer_key=key, full=False) for key in (None, pair.y_target)
+            )
+            found["auc"], found["estimated_auc"] = keyed.measured.auc, plain.expected.auc
+            found["condemned"] = any(each.grade in ("suspect", "weak") for each in (plain, keyed))
+        yield found
 
 
 def signs_of(cases):
@@ -65,7 +64,7 @@ def fit_formula(cases):
     def loss(line):  # absolute error, rounded off near zero
         return np.average(np.hypot(errors(line), 0.02), weights=weights)
 
-    line = optimize.minimize(loss, [0, 0.5, 0.5, 0, 0, 0]).x.round(2)
+    line = optimize.minimize(loss, [0, 0.5, 0.5, 0, 0]).x.round(2)
     scaled = errors(line) / Formula.spread(truth - errors(line), signs)
     below, above = (
         np.quantile(scaled, [TAIL, 1 - TAIL], weights=weights, method="inverted_cdf").round(2).tolist()
@@ -86,46 +85,49 @@ def judge_left_out(cases):
 
 def figures(cases):
     def points(column):
-        return 100 * float((cases[column] - cases["truth"]).abs().mean())
+        return f"{100 * (cases[column] - cases['truth']).abs().mean():.1f}"
 
-    lean, width = (
-        100 * float((cases[a] - cases[b]).mean()) for a, b in (("value", "truth"), ("high", "low"))
-    )
-    errors = [f"{points(column):.1f}" for column in ("value", "source_accuracy", "confidence")]
-    return [len(cases), errors[0], f"{lean:+.1f}", f"{cases['held'].mean():.0%}", f"{width:.0f}", *errors[1:]]
+    lean, width = (100 * (cases[a] - cases[b]).mean() for a, b in (("value", "truth"), ("high", "low")))
+    ranked = cases.dropna(subset="auc")
+    useful = ranked[ranked["auc"] >= USEFUL_AUC]
+    return [
+        *(len(cases), points("value"), f"{lean:+.1f}", f"{cases['held'].mean():.0%}", f"{width:.1f}"),
+        points("confidence"),
+        f"{100 * (ranked['estimated_auc'] - ranked['auc']).abs().mean():.1f}" if len(ranked) else "-",
+        f"{useful['condemned'].sum():.0f} of {len(useful)}",
+    ]
 
 
 def main():
     options = parser(__doc__).parse_args()
     cases = pd.concat(
         [
-            cached(options.cache, f"estimate {mix} {method}", observations(options.data, mix, method)).assign(
-                mix=mix, method=method, weight=MIXES[mix] * METHODS[method]
+            cached(options.cache, f"estimate {name}", observations(options, *case)).assign(
+                case=name, weight=weight
             )
-            for mix in MIXES
-            for method in METHODS
-            if method == "auto" or mix != "20 labels"
+            for case, weight in CASES.items()
+            if (name := "{}, {}, {} labels".format(*case))
         ],
         ignore_index=True,
     )
     # A set with many pairs counts for more, but not in proportion.
-    cases["weight"] /= np.sqrt(cases.groupby(["mix", "method", "set"])["set"].transform("size"))
-    judged = judge_left_out(cases)
+    cases["weight"] /= np.sqrt(cases.groupby(["case", "set"])["set"].transform("size"))
+    groups = judge_left_out(cases).groupby("case", sort=False)
     header = [
         "Pairs",
         "Error",
         "Lean",
         "In range",
         "Width",
-        "Error of source accuracy",
         "Error of confidence",
+        "Error of AUC",
+        "Condemned",
     ]
-    groups = judged.groupby(["method", "mix"], sort=False)
+    print_table("Points", ["Case", *header], ([name, *figures(own)] for name, own in groups))
+    name, first = next(iter(groups))
     print_table(
-        "Points of accuracy", ["Method", "Targets", *header], ([*key, *figures(own)] for key, own in groups)
+        name, ["Set", *header], ([name, *figures(own)] for name, own in first.groupby("set", sort=False))
     )
-    by_set = groups.get_group(("auto", "natural")).groupby("set", sort=False)
-    print_table("auto, natural", ["Set", *header], ([name, *figures(own)] for name, own in by_set))
     print(f"\nFORMULA = {fit_formula(cases)}")
 
 

@@ -161,7 +161,7 @@ def test_shuffled_labels_cannot_be_learned(classes, seed):
     found = judge(Problem(toy.X_source, shuffled, toy.X_target, toy.y_target), full=False)
     assert "unlearnable source" in names(found) and found.grade == "suspect"
     assert "source itself cannot be learned" in str(found)
-    assert found.estimate.low < 1 / classes and found.estimate.value < 1 / classes + 0.2
+    assert found.estimate.low < 1 / classes and found.estimate.value < 1 / classes + 0.06
 
 
 def test_hard_but_learnable_sources_raise_no_problem():
@@ -224,7 +224,7 @@ def test_repeated_rows_fool_no_check(copies):
     found = judge(
         Problem(X, np.tile(rng.integers(2, size=100), copies), X_target, None), AutoAdapter(), full=False
     )
-    assert names(found) == ["unlearnable source"] and found.estimate.value < 0.62
+    assert names(found) == ["unlearnable source"] and found.estimate.value < 0.6
     assert "look alike" in str(found.shift) and not found.shift.moved_columns
 
 
@@ -351,7 +351,6 @@ def test_mistakes_name_the_remedy():
         diagnose(model, X, y, X_target=X, probabilities=np.ones((3, 3)))
 
 
-@pytest.mark.xfail(reason="needs the refitted estimate")
 def test_an_offset_along_the_classes_does_not_flatter_the_unadapted_model():
     rng = np.random.default_rng(0)
     labels = rng.integers(2, size=600)

@@ -41,19 +41,24 @@ def share_of(hits: Array, weights: Array) -> Estimate:
     return Estimate(share, *wilson_interval(share, effective_count(weights)))
 
 
-def assisted_share(hits: Array, weights: Array, hints: Array, mean_hint: float) -> Estimate:
+def assisted_share(
+    hits: Array, weights: Array, hints: Array, mean_hint: float, sampled: float = 0.0
+) -> Estimate:
     """A share from a probability sample, sharpened by `hints` whose mean over the whole target is known.
 
     This is the regression estimator of survey sampling, also known as prediction-powered inference. The
-    interval is Wilson's at the effective count that its variance implies (Korn and Graubard, 1998).
+    interval is Wilson's at the effective count that its variance implies (Korn and Graubard, 1998). The `sampled`
+    share of the target is known exactly, which narrows it.
     """
     plain, shares = share_of(hits, weights), weights / weights.sum()
     centred = hints - shares @ hints
-    slope = np.clip(shares**2 @ (centred * (hits - plain.value)) / (shares**2 @ centred**2 + 1e-12), 0, 1)
+    slope = np.clip(shares**2 @ (centred * (hits - plain.value)) / (shares**2 @ centred**2 + 1e-12), 0, 2)
     value = float(np.clip(plain.value + slope * (mean_hint - shares @ hints), 0, 1))
     residuals = hits - plain.value - slope * centred
     # One more row's worth of variance, as in an equal sample, keeps a few lucky rows from narrowing it.
     binomial, count = plain.value * (1 - plain.value), len(hits)
     ratio = count * (shares**2 @ residuals**2) / binomial if binomial else 1.0
     trust = count * binomial / (count * binomial + 1)
-    return Estimate(value, *wilson_interval(value, count / (trust * ratio + 1 - trust)))
+    return Estimate(
+        value, *wilson_interval(value, count / (trust * ratio + 1 - trust) / max(1 - sampled, 1e-6))
+    )

@@ -21,23 +21,28 @@ _WORDS = (
 )
 
 
+def separation(views: Views) -> tuple[float, int]:
+    """How often a cross-validated classifier tells a source row from a target row, and on how many rows."""
+    n_source, n_target = views.n_source, len(views.target_rows)
+    each = min(n_source, n_target, _ROWS_TO_TELL_APART)
+    rows = np.r_[sample_indices(n_source, each), n_source + sample_indices(n_target, each)]
+    sides = np.repeat([0, 1], each)
+    scores = LeaveOneOut(mixed_kernel(views.pooled_gram[np.ix_(rows, rows)]))(indicators(sides, 2))[1]
+    return max(0.5, float(np.mean(scores.argmax(axis=1) == sides))), len(rows)
+
+
 @dataclass(frozen=True)
 class Shift:
-    #: How often a cross-validated classifier tells a source row from a target row: 0.5 if they are alike.
+    #: As `separation` gives them: 0.5 for domains that are alike.
     separation: float
-    #: On how many rows that was tried.
     rows: int
     moved_columns: list[MovedColumn]
 
     @classmethod
     def of(cls, views: Views, *, by_column: bool = True) -> Shift:
-        sample, n_source = views.sample, views.n_source
-        each = min(n_source, len(views.target_rows), _ROWS_TO_TELL_APART)
-        rows = np.r_[sample_indices(n_source, each), n_source + sample_indices(len(views.target_rows), each)]
-        sides = np.repeat([0, 1], each)
-        scores = LeaveOneOut(mixed_kernel(views.pooled_gram[np.ix_(rows, rows)]))(indicators(sides, 2))[1]
+        sample = views.sample
         moved = moved_columns(sample.source, sample.target, sample.intakes[0]) if by_column else []
-        return cls(max(0.5, float(np.mean(scores.argmax(axis=1) == sides))), len(rows), moved)
+        return cls(*separation(views), moved)
 
     def __str__(self) -> str:
         if self.rows < _FEWEST_ROWS:

@@ -1,6 +1,7 @@
 """Estimating accuracy on a target without its labels.
 
-Predictions tend to be right where independent classifiers back them. Such signs are combined by a line
+Without a shift, a model's own confidence is the best guide. With one, predictions tend to be right where
+independent classifiers back them, and where near rows get the same class. Such signs are combined by a line
 that benchmarks/estimate.py fits.
 """
 
@@ -13,16 +14,39 @@ import numpy as np
 
 from domainbridge.assess.classes.second_opinion import SecondOpinion
 from domainbridge.assess.intervals import Estimate
-from domainbridge.numerics.arrays import Array
+from domainbridge.numerics.arrays import Array, indicators
+
+#: The separation of the domains at which a shift starts to count, and at which it counts in full.
+_ALIKE, _APART = 0.52, 0.67
+#: The same for the change, between the domains, in how well a nearest neighbour foretells a row's class.
+_FULL_CHANGE = 0.05
+#: This many target labels halve it, since they have corrected the model's confidence.
+_HALVING_LABELS = 50
+#: A model that has learned noise is sure of it. So it may beat chance by only this many times what the second
+#: opinion grants it.
+_MOST_LIFT, _SLACK = 5, 0.04
 
 
 class Signs(NamedTuple):
     """Means over the sampled target rows. Each field may also be an array, with one entry a model."""
 
+    #: How often the nearest labelled row has the predicted class.
+    neighbour: float
+    #: The probability that kernel ridge regression gives the predicted class, with the domains aligned.
+    support: float
+    #: How much more often a row's nearest target row shares its predicted class than a source row's its label.
+    coherence: float
     confidence: float
-    neighbours: float
-    agreement: float
+    #: The accuracy of these predictions if they were dealt at random to rows in the source's class shares.
     chance: float
+    #: The most that the second opinion's own accuracy on the source, and its support, leave room for.
+    line_ceiling: float
+    ceiling: float
+    #: From 0 to 1: how far the domains differ, and how far that bears on the predictions.
+    shift: float
+    distrust: float
+    #: The total variation between the source's class shares and the predicted ones.
+    share_change: float
     #: Fewer than either the labelled or the unlabelled rows, since both limit what can be known.
     rows: float
 
@@ -32,20 +56,25 @@ class Formula:
     """From signs to an estimate."""
 
     offset: float
-    #: Of the first signs.
+    #: Of `neighbour`, `support`, `coherence`, and `confidence` less `chance`.
     weights: tuple[float, ...]
     #: How many units of `spread` the range reaches down and up.
     below: float
     above: float
 
     def value(self, signs: Signs) -> Array:
-        return np.clip(self.offset + np.dot(self.weights, signs[: len(self.weights)]), 0, 0.99)
+        line = self.offset + np.dot(self.weights, [*signs[:3], signs.confidence - signs.chance])
+        value = signs.confidence + signs.distrust * (np.minimum(line, signs.line_ceiling) - signs.confidence)
+        # Bending toward 1, where a cut would do, keeps the best models in order.
+        value = np.clip(value, 0, signs.ceiling)
+        return np.where(value > 0.97, 0.97 + 0.03 * np.tanh((value - 0.97) / 0.03), value)
 
     @staticmethod
     def spread(value: Array, signs: Signs) -> Array:
-        """The usual size of the error: least for near-perfect predictions, and more on few rows."""
-        middling = np.clip(value, 0.3, 0.93)
-        return np.sqrt(middling * (1 - middling) * (0.04 + 1 / signs.rows))
+        """The usual size of the error: least for near-perfect predictions, without a shift, and on many rows."""
+        middling = np.clip(value, 0.3, 0.95)
+        variance = middling * (1 - middling) * (0.005 + 0.035 * signs.shift + 1 / signs.rows)
+        return np.sqrt(variance + (0.3 * signs.share_change) ** 2)
 
     def __call__(self, signs: Signs) -> Estimate:
         value = self.value(signs)
@@ -54,18 +83,28 @@ class Formula:
         return Estimate(float(value), float(low), float(high))
 
 
-FORMULA = Formula(offset=0.02, weights=(0.19, 0.59, 0.31, -0.19), below=1.8, above=1.3)
+FORMULA = Formula(offset=0.05, weights=(0.72, 0.16, 0.37, 0.14), below=1.3, above=1.2)
 
 
 def read_signs(opinion: SecondOpinion, probabilities: Array) -> Signs:
     """From a model's probabilities for the rows that the opinion was asked about."""
-    predicted = probabilities.argmax(axis=1)
+    predicted, rows = probabilities.argmax(axis=1), np.arange(len(probabilities))
     shares = np.bincount(opinion.source_labels, minlength=probabilities.shape[1]) / len(opinion.source_labels)
+    shift = float(np.clip((opinion.separation - _ALIKE) / (_APART - _ALIKE), 0, 1))
+    # If the probabilities are right and nothing that matters has moved, this is zero however poor neighbours are.
+    change = abs(opinion.source_coherence - float(probabilities[rows, opinion.nearest_labels].mean()))
+    chance, support = float(shares[predicted].mean()), float(opinion.probabilities[rows, predicted].mean())
     return Signs(
+        neighbour=float(np.mean(opinion.nearest_labels == predicted)),
+        support=float(opinion.aligned[rows, predicted].mean()),
+        coherence=float(np.mean(predicted[opinion.nearest_asked] == predicted)) - opinion.source_coherence,
         confidence=float(probabilities.max(axis=1).mean()),
-        neighbours=float(np.mean(opinion.neighbours == predicted[:, None])),
-        agreement=float(np.mean(opinion.probabilities.argmax(axis=1) == predicted)),
-        chance=float(shares[predicted].mean()),
+        chance=chance,
+        line_ceiling=max(opinion.source_accuracy, chance) + _SLACK,
+        ceiling=chance + _MOST_LIFT * max(support - chance, 0) + _SLACK,
+        shift=shift,
+        distrust=shift * min(change / _FULL_CHANGE, 1) / (1 + opinion.n_target_labels / _HALVING_LABELS),
+        share_change=float(np.abs(probabilities.mean(axis=0) - shares).sum() / 2),
         rows=1 / (1 / len(predicted) + 1 / len(opinion.source_labels)),
     )
 
@@ -76,5 +115,6 @@ def estimate_accuracy(opinion: SecondOpinion, probabilities: Array) -> Estimate:
 
 
 def class_chances(opinion: SecondOpinion, probabilities: Array) -> Array:
-    """Each asked row's chance of each class, with less faith in the model than it has in itself."""
-    return (probabilities + opinion.probabilities) / 2
+    """Each asked row's chance of each class: the model's own or, as far as it is distrusted, the mean of three."""
+    three = probabilities + opinion.probabilities + indicators(opinion.nearest_labels, probabilities.shape[1])
+    return probabilities + read_signs(opinion, probabilities).distrust * (three / 3 - probabilities)

@@ -86,6 +86,7 @@ class ClassJudge:
         is_rare = task.n_classes == 2 and source_counts.min() < _RARE * source_counts.sum()
         by_ranking = bool(self.decision.is_asked_for or is_rare)
         found = [*problems.unlearnable_source(opinion, predictor.comparable)]
+        opinion = opinion.knowing_nothing() if found else opinion
         found += problems.label_leaks(predictor.views.sample) if comparable else []
         estimate = plain = expected = None
         if len(task.unknown):
@@ -177,6 +178,8 @@ class ClassJudge:
             weights=checked.weights,
             basis=checked.basis,
             mean_confidence=float(others[:, 1].mean()) if checked.basis == AUDIT and len(others) else None,
+            # Rows that were trained on are none of the unlabelled rows that they speak for.
+            sampled=0 if checked.is_trained_on else len(own) / len(others),
         )
 
 

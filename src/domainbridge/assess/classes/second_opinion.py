@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from domainbridge.assess.kernel_ridge import LeaveOneOut, distances_from, mixed_kernel
+from domainbridge.assess.shift import separation
 from domainbridge.assess.views import Views
 from domainbridge.numerics.arrays import Array, indicators
 from domainbridge.numerics.calibration import fit_softmax
-from domainbridge.numerics.neighbours import smallest_columns
 
-_NEIGHBOURS = 5
 _MOST_WEIGHT = 5.0
 
 
@@ -24,8 +23,16 @@ class SecondOpinion:
     asked: Array
     #: Of each class for each of them, by kernel ridge regression: the mean over the pooled and aligned views.
     probabilities: Array
-    #: The labels of each one's nearest labelled rows, in the aligned view.
-    neighbours: Array
+    #: In the aligned view alone: the same,
+    aligned: Array
+    #: the label of each one's nearest labelled row, and the place of its nearest asked one.
+    nearest_labels: Array
+    nearest_asked: Array
+    #: The share of source rows whose nearest source row is of their class.
+    source_coherence: float
+    #: How often a classifier tells the domains apart.
+    separation: float
+    n_target_labels: int
     source_labels: Array
     #: The probabilities for each source row, from fits without that row.
     held_out: Array
@@ -42,9 +49,26 @@ class SecondOpinion:
             scores = np.vstack([held_out[:n_source], kernel[asked] @ coefficients])
             each.append(fit_softmax(held_out, sample.labels)(scores))
         held_out, probabilities = np.split(np.mean(each, axis=0), [n_source])
-        distances = distances_from(views.aligned_gram, labelled)[asked]
-        nearest = smallest_columns(distances, min(_NEIGHBOURS, len(labelled)))
-        return cls(views.asked, probabilities, sample.labels[nearest], sample.source_labels, held_out)
+        distances = distances_from(views.aligned_gram)
+        np.fill_diagonal(distances, np.inf)
+        labels, own = sample.source_labels, distances[asked]
+        return cls(
+            asked=views.asked,
+            probabilities=probabilities,
+            aligned=each[1][n_source:],
+            nearest_labels=sample.labels[own[:, labelled].argmin(axis=1)],
+            nearest_asked=own[:, asked].argmin(axis=1) if len(asked) else asked,
+            source_coherence=float(np.mean(labels[distances[:n_source, :n_source].argmin(axis=1)] == labels)),
+            separation=separation(views)[0],
+            n_target_labels=len(sample.known),
+            source_labels=labels,
+            held_out=held_out,
+        )
+
+    def knowing_nothing(self) -> SecondOpinion:
+        """For a source that cannot be learned, where any support for a prediction is shared noise."""
+        shares = np.bincount(self.source_labels, minlength=self.held_out.shape[1]) / len(self.source_labels)
+        return replace(self, probabilities=np.broadcast_to(shares, self.probabilities.shape))
 
     @property
     def source_accuracy(self) -> float:
