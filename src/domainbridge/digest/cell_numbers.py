@@ -61,7 +61,7 @@ class CellNumbers:
         residuals = np.where(is_gap | ~is_full[cells], 0, normal - means[cells])
         variances = _sums(residuals**2, cells) / divisor
         ratios = variances / np.maximum(np.average(variances, 0, counts[:, 0]), 1e-12)
-        spreads = np.where(marginals.is_bell | ~is_full, 0, np.round(np.log2(ratios + 1e-6) / 2)).astype(
+        spreads = np.where(marginals.by_rank & is_full, np.round(np.log2(ratios + 1e-6) / 2), 0).astype(
             np.int8
         )
         residuals = np.ldexp(residuals, -spreads[cells])
