@@ -204,15 +204,13 @@ def test_an_encoder_that_fits_no_column_is_refused(run, tiny, tiny_text_model, t
     assert "reads images" in run("adapt english.csv english.csv --label intent -o out.csv", *tiny, status=2)
 
 
-def test_a_frame_of_pil_images_in_python(tiny_image_model, tmp_path):
+def test_lists_of_pil_images_and_paths_in_python(tiny_image_model, tmp_path):
     old, new = (write_swatches(tmp_path / str(seed), seed=seed) for seed in range(2))
-    pictures = pd.DataFrame(
-        {"path": pd.Series([Image.open(path).copy() for path in old["path"]], dtype=object)}
-    )
-    model = AutoAdapter(encoder=str(tiny_image_model)).fit(pictures, old["colour"], X_target=new[["path"]])
-    assert model.score(new, new["colour"]) == 1
+    pictures = [Image.open(path).copy() for path in old["path"]]
+    model = AutoAdapter(encoder=str(tiny_image_model)).fit(pictures, old["colour"], X_target=new["path"])
+    assert model.score(new["path"].tolist(), new["colour"]) == 1
     with pytest.raises(InputError, match=r"gone\.png does not exist"):
-        model.predict(pd.DataFrame({"path": ["gone.png"]}))
+        model.predict(["gone.png"])
 
 
 def test_the_report_holds_images_and_texts_only_on_request(run, tiny, tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -81,7 +82,9 @@ def from_pandas(frame: pd.DataFrame, model: Any) -> Any:
 
 def as_table(table: Any, name: str) -> Any:
     """A table with names as it is; anything else as a matrix of floats, copied only if it must be."""
-    if isinstance(table, pa.RecordBatch):
+    if _is_list_of_items(table):
+        table = pd.Series(table, dtype=object).to_frame("item")
+    elif isinstance(table, pa.RecordBatch):
         table = pa.table(table)
     elif nw.dependencies.is_polars_lazyframe(table):
         table = table.collect()
@@ -107,6 +110,14 @@ def as_table(table: Any, name: str) -> Any:
     rows = sparse.csr_array(rows, copy=not rows.has_canonical_format)
     rows.sum_duplicates()
     return rows
+
+
+def _is_list_of_items(table: Any) -> bool:
+    """Texts, paths or PIL images stand for a table of one column."""
+    if not isinstance(table, list | tuple | pd.Series | np.ndarray) or getattr(table, "ndim", 1) != 1:
+        return False
+    first = next((cell for cell in table if cell is not None and not isinstance(cell, float)), None)
+    return isinstance(first, str | os.PathLike) or hasattr(first, "getexif")
 
 
 def _has_rows(lazy: Any) -> bool:

@@ -65,6 +65,8 @@ def read_lazy_inputs(sources: Sequence[File], target: File, options: TableOption
     features = separate_features(list(samples), options)
     intake = Intake.of_tables(features.rows[:-1], features.rows[-1:], features.kinds[-1], features.layout)
     plan = cast(ColumnPlan, intake.plan)
+    if plan.encoded or options.encoder:
+        raise InputError("Images and text are encoded on one machine. Leave out --scheduler.")
     if plan.text and plan.text.topics is None:
         raise InputError("A table of nothing but text stays sparse, on one machine. Leave out --scheduler.")
     label, ids = features.label, features.id_columns

@@ -63,8 +63,8 @@ def unadapted_classifiers(task: Task) -> dict[str, tuple[DomainAdapter, Task]]:
 
 
 def _without_target_words(task: Task) -> Task:
-    """No adaptation means a vocabulary from the source alone, so text is read again."""
+    """No adaptation means a vocabulary from the source alone, so text that has no encoder is read again."""
     plan = task.intakes[0].plan
-    if not (plan and plan.text) or any(each.table is None for each in task.each):
+    if not (plan and plan.text) or plan.encoded or any(each.table is None for each in task.each):
         return task
     return SourceOnly().read(replace(task.with_rows({each.id: each.table for each in task.each}), intakes=()))

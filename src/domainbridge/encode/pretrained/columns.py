@@ -132,7 +132,8 @@ def plan_encoded(
 
 def _fitted(column: EncodedColumn, parts: list[pd.Series], beside_others: bool) -> EncodedColumn:
     step = sum(map(len, parts)) // _ROWS_FOR_AXES + 1
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Reading the rows will name faults.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*images cannot be read")  # Reading the rows will name them.
         rows = column(pd.concat([part.iloc[::step].astype(object) for part in parts]))
     if not rows.size:
         raise InputError(f"Column {quoted(column.name)} names no image that can be read. Check the paths.")
