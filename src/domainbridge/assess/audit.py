@@ -8,7 +8,7 @@ from domainbridge.data.task import Audit
 from domainbridge.numerics.arrays import Array
 
 #: The share of the sample that is spread evenly, because a model is often sure and wrong.
-_EVEN_SHARE = 0.4
+_EVEN_SHARE = 0.6
 
 
 def inclusion_chances(sizes: Array, count: int) -> Array:

@@ -17,6 +17,8 @@ from domainbridge.numerics.chunks import NARROW, stack_rows
 from domainbridge.numerics.maps import RowMap, chain
 from domainbridge.numerics.selection import sample_indices
 
+_MOST_ROWS = 1400
+
 
 def without_repeats(source: Domain, target: Domain) -> list[Array]:
     """The rows to keep of each side. A copy would vouch for its twin in any test that holds rows out.
@@ -32,7 +34,7 @@ def without_repeats(source: Domain, target: Domain) -> list[Array]:
 
 def _rows_to_study(count: int) -> int:
     """Work on the sample is cubic in its size, so this keeps it a small share of a fit on `count` rows."""
-    return int(np.clip(600 * (count / 1000) ** 0.25, 400, 2000))
+    return int(np.clip(600 * (count / 1000) ** 0.25, 400, _MOST_ROWS))
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,10 @@ class Views:
         """About this many rows of each side, and as many of the target's labelled rows."""
         sizes = zip(task.sides, (source_rows, target_rows), strict=True)
         drawn = [side.draw(most or _rows_to_study(len(side.labels))) for side, most in sizes]
+        if (
+            not source_rows and len(drawn[0]) > 2 * _MOST_ROWS
+        ):  # Hundreds of classes have each asked for a few.
+            drawn[0] = np.sort(drawn[0][np.argsort(task.source_labels[drawn[0]], kind="stable")][::2])
         drawn[1] = np.union1d(drawn[1], task.unknown[sample_indices(len(task.unknown), 1)])  # if few are left
         sides = [side.take(rows, gather=True) for side, rows in zip(task.sides, drawn, strict=True)]
         kept = without_repeats(*sides)
