@@ -6,7 +6,7 @@ from sklearn.decomposition import sparse_encode
 from sklearn.preprocessing import normalize
 
 from domainbridge import CroDomSc, InputError
-from domainbridge.methods.crodomsc import solver
+from domainbridge.methods.crodomsc import coding, solver
 from domainbridge.methods.crodomsc.coding import fista_codes, improve_codes
 from domainbridge.methods.crodomsc.coupling import couple
 from tests.reference import crodomsc as dense
@@ -131,3 +131,29 @@ def test_row_space_shortcut_is_exact(monkeypatch):
 def test_sparsity_that_leaves_no_code():
     with pytest.raises(InputError, match="makes every code zero"):
         fit(sparsity=5)
+
+
+@pytest.mark.parametrize("printed", [False, True])
+def test_parts_that_descend_apart_never_rise_and_reach_the_same_codes(monkeypatch, printed):
+    coupling = couple(LABELS, 20, cohesion=0.1, alignment=5.0, printed=printed)
+    E, together = dense.coupling_matrix(LABELS, 20, 0.1, 5.0, printed), converged_codes(coupling)
+    monkeypatch.setattr(coding, "chunk_slices", lambda *_: [slice(at, at + 9) for at in range(0, 36, 9)])
+    V, objectives = np.zeros_like(together), []
+    for _ in range(300):
+        V = improve_codes(V, X, U, coupling, 0.05)
+        objectives.append(dense.objective(X, V, U, E, 0.05))
+    assert (np.diff(objectives) <= 1e-12).all()
+    assert_allclose(V, together, atol=1e-5)
+
+
+def test_rows_that_share_a_tile_reach_the_optimum(monkeypatch):
+    monkeypatch.setattr(coding, "chunk_slices", lambda rows, _: [slice(0, 500), slice(500, len(rows))])
+    problem = blobs(rows=700, width=12, separation=3, shift=0.5)
+    rows = normalize(np.vstack([problem.X_source, problem.X_target]))
+    labels = np.r_[problem.y_source, np.full(len(problem.X_target), -1)]
+    coupling, V = couple(labels, 700, cohesion=0.3, alignment=1.0), np.zeros((len(rows), len(U)))
+    for _ in range(100):
+        V = improve_codes(V, rows, U, coupling, 0.05)
+    gradient = 2 * ((V @ U - rows) @ U.T + dense.coupling_matrix(labels, 700, 0.3, 1.0) @ V)
+    assert_allclose(gradient[V != 0], -0.05 * np.sign(V[V != 0]), atol=1e-8)
+    assert np.abs(gradient[V == 0]).max() <= 0.05 + 1e-8

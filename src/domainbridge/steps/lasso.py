@@ -24,9 +24,10 @@ class LassoCodes:
             raise ValueError("the codebook and its Gram matrix differ in size")
         tol = max(1e-3 * self.sparsity, 1e-6)
         if on_host(correlations):
-            from domainbridge.numerics.sweeps import solve_alone
+            from domainbridge.numerics.sweeps import repays_tiles, solve_by_row, solve_by_tile
 
-            return solve_alone(correlations.copy(), gram, threshold, _MOST_PASSES, tol)
+            solve = solve_by_tile if repays_tiles(*correlations.shape) else solve_by_row
+            return solve(correlations.copy(), gram, threshold, _MOST_PASSES, tol)
         bound = float(np.linalg.norm(self.gram, 2))
         return fista(
             0 * correlations,

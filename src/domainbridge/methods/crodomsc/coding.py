@@ -11,6 +11,7 @@ from domainbridge.numerics.arrays import Array, Rows, like, namespace, on_host, 
 from domainbridge.numerics.chunks import chunk_slices, map_rows
 from domainbridge.numerics.maps import Linear
 from domainbridge.numerics.proximal import fista
+from domainbridge.numerics.threads import in_threads
 
 _FISTA_STEPS = 20
 
@@ -20,13 +21,20 @@ def improve_codes(codes: Any, rows: Rows, codebook: Array, coupling: Coupling, s
     gram, correlate = codebook @ codebook.T, Linear(np.ascontiguousarray(codebook.T))
     if not on_host(rows):
         return fista_codes(codes, map_rows(correlate, rows), gram, coupling, sparsity)
-    from domainbridge.numerics.sweeps import sweep_coupled
+    from domainbridge.numerics.sweeps import repays_tiles, sweep_coupled
 
-    loads = coupling.loads
-    sums, starts, slots = loads.T @ codes, loads.indptr.astype(np.intp), loads.indices.astype(np.intp)
-    for part in chunk_slices(rows):
-        coupled = coupling.diagonal[part], starts[part.start :], slots, loads.data, coupling.strengths, sums
-        sweep_coupled(codes[part], correlate(rows[part]), like(gram, codes), sparsity / 2, *coupled)
+    loads, gram = coupling.loads, like(gram, codes)
+    pulls = coupling.strengths[:, None] * coupling.sums(codes)
+    starts, slots = loads.indptr.astype(np.intp), loads.indices.astype(np.intp)
+    parts = chunk_slices(rows, len(gram))
+    tiled = len(parts) > 1 and repays_tiles(*codes.shape)
+
+    def sweep(job: tuple[slice, Array]) -> None:
+        part, gains = job
+        coupled = coupling.diagonal[part], starts[part.start :], slots, loads.data, pulls.copy(), gains
+        sweep_coupled(codes[part], correlate(rows[part]), gram, sparsity / 2, *coupled, tiled)
+
+    list(in_threads(sweep, list(zip(parts, coupling.gains(parts), strict=True))))
     return codes
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from domainbridge.numerics.arrays import Array
+from domainbridge.numerics.arrays import Array, Rows, on_host
+from domainbridge.numerics.chunks import sum_rows
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,23 @@ class Coupling:
     #: Bounds on E's eigenvalues.
     lowest: float
     highest: float
+
+    def sums(self, codes: Rows) -> Array:
+        """The sums of codes over each class and over all labelled rows, and last the gap between the domains."""
+        loads = self.loads.astype(codes.dtype) if on_host(codes) else self.loads.toarray()
+        return sum_rows(lambda chunk, loads: loads.T @ chunk, codes, loads)
+
+    def gains(self, parts: list[slice]) -> Array:
+        """The strengths under which each part of the rows can descend alone, and the objective still falls.
+
+        A convex term is bounded by Jensen's inequality, with each part's share of the squared loads as its
+        weight. A concave term that spans several parts is bounded by its tangent.
+        """
+        slots, squares = self.loads.indices, self.loads.data**2
+        spans = (slice(*self.loads.indptr[[part.start, part.stop]]) for part in parts)
+        sizes = np.array([np.bincount(slots[span], squares[span], len(self.strengths)) for span in spans])
+        stretch = np.divide(sizes.sum(axis=0), sizes, out=np.zeros_like(sizes), where=sizes > 0)
+        return self.strengths * np.where(self.strengths > 0, stretch, stretch == 1)
 
 
 def domain_contrast(n_source: int, n_target: int) -> tuple[float, float]:

@@ -13,7 +13,7 @@ from domainbridge.encode.preprocessing import Needs
 from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.crodomsc.coupling import couple, domain_contrast
-from domainbridge.methods.crodomsc.solver import learn_codes, loaded_sums
+from domainbridge.methods.crodomsc.solver import learn_codes
 from domainbridge.methods.rules import NON_NEGATIVE, WHOLE, one_of
 from domainbridge.numerics.arrays import Array, Rows, is_lazy, to_numpy
 from domainbridge.numerics.chunks import stack_rows
@@ -117,7 +117,7 @@ class CroDomSc(RepresentationAdapter):
             )
         )
         self.codebook_, self.codes_ = coding.codebook, to_numpy(coding.codes)
-        gap, gram = loaded_sums(coding.codes, coupling)[-1], self.codebook_ @ self.codebook_.T
+        gap, gram = coupling.sums(coding.codes)[-1], self.codebook_ @ self.codebook_.T
         correlate = np.ascontiguousarray(scale * self.codebook_.T)
 
         # A new row is coded as one more unlabelled row of its domain, with all other codes held still.

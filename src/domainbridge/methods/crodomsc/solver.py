@@ -82,7 +82,7 @@ def solve_crodomsc(
             raise InputError(f"sparsity={sparsity} makes every code zero; lower it")
         codebook = improve_codebook(codebook, code_gram, code_moment)
         misfit = total - 2 * np.vdot(code_moment, codebook) + np.vdot(code_gram, codebook @ codebook.T)
-        shared = coupling.strengths @ squared_lengths(loaded_sums(codes, coupling))
+        shared = coupling.strengths @ squared_lengths(coupling.sums(codes))
         history.append(float(misfit + sparsity * size + own + shared))
         if len(history) > 1 and history[-2] - history[-1] < tol * abs(history[-1]):
             return SolverResult(Coding(codebook, codes), tuple(history), CONVERGED)
@@ -92,13 +92,6 @@ def solve_crodomsc(
 def _code_sums(rows: Rows, codes: Any, diagonal: Any) -> tuple[Any, ...]:
     xp = namespace(codes)
     return codes.T @ codes, codes.T @ rows, xp.sum(xp.abs(codes)), diagonal @ squared_lengths(codes)
-
-
-def loaded_sums(codes: Any, coupling: Coupling) -> Array:
-    """The sums of codes over each class and over all labelled rows, and last the gap between the domains."""
-    if on_host(codes):
-        return coupling.loads.T @ codes
-    return sum_rows(lambda chunk, loads: loads.T @ chunk, codes, coupling.loads.toarray())
 
 
 def _check_convex(codebook: Array, coupling: Coupling) -> None:
