@@ -54,19 +54,30 @@ class Needs:
     takes_codes: bool = False
 
 
-def fit_preparation(tables: Mapping[int, Rows], needs: Needs, *, scale: bool) -> dict[int, RowMap]:
-    """A map for each domain (negative ids are targets). Without `scale`, only what the method cannot run without."""
+def fit_preparation(
+    tables: Mapping[int, Rows], needs: Needs, *, scale: bool, spread: RowMap = IDENTITY
+) -> dict[int, RowMap]:
+    """A map for each domain (negative ids are targets). Without `scale`, only what the method cannot run without.
+
+    The maps are for ``spread(rows)``, which is held whole only if it is wide or left unscaled.
+    """
     seen = {key: rows for key, rows in tables.items() if needs.sees_target or key >= 0}
-    width = next(iter(seen.values())).shape[1]
+    width = spread_width(next(iter(seen.values())), spread)
+    if spread is not IDENTITY and (width > WIDE or not scale):
+        seen, spread = {key: map_rows(spread, rows, width=width) for key, rows in seen.items()}, IDENTITY
     needs = replace(needs, per_domain=needs.per_domain and needs.sees_target)
     is_text = is_wide_and_empty(list(seen.values()))
     if is_text:
         maps = dict.fromkeys(seen, _word_weights(list(seen.values()), scale))
     else:
-        maps = _dense_maps(seen, needs, scale)
+        maps = _dense_maps(seen, needs, scale, spread, is_narrow=width <= NARROW)
     if width > WIDE and not needs.takes_sparse:
         maps = _reduced(seen, maps, needs, scale, TOPICS if is_text and scale else WIDE)
     return {key: maps.get(key, next(iter(maps.values()))) for key in tables}
+
+
+def spread_width(rows: Rows, spread: RowMap) -> int:
+    return (rows if spread is IDENTITY else spread(np.zeros((1, rows.shape[1])))).shape[1]
 
 
 def _word_weights(tables: list[Rows], scale: bool) -> RowMap:
@@ -80,12 +91,13 @@ def _word_weights(tables: list[Rows], scale: bool) -> RowMap:
     return chain(SparseColumns(used), SignedRoot(), WeighColumns(weights), UnitRows())
 
 
-def _dense_maps(tables: Mapping[int, Rows], needs: Needs, scale: bool) -> dict[int, RowMap]:
-    is_narrow = next(iter(tables.values())).shape[1] <= NARROW
+def _dense_maps(
+    tables: Mapping[int, Rows], needs: Needs, scale: bool, spread: RowMap, *, is_narrow: bool
+) -> dict[int, RowMap]:
     first = chain(Densify(), SignedRoot()) if scale and not is_narrow else Densify()
     if not scale and (mean := _mean_if_ordinary(list(tables.values()))) is not None:
         return dict.fromkeys(tables, chain(first, FillMissing(mean)))
-    each = {key: column_statistics(rows, first) for key, rows in tables.items()}
+    each = {key: column_statistics(rows, chain(spread, first)) for key, rows in tables.items()}
     pooled = reduce(add, each.values())
     if not pooled.variance.any():
         raise InputError("every row is the same, so there is nothing to learn from")

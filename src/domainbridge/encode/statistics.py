@@ -77,6 +77,6 @@ def column_statistics(rows: Rows, before: RowMap) -> ColumnStatistics:
         shifted *= shifted
         return count, total, column_sums(shifted)
 
-    count, total, squares = sum_rows(sums, rows)
+    count, total, squares = sum_rows(sums, rows, width=len(origin))
     offset = total / np.maximum(count, 1)
     return ColumnStatistics(count, origin + offset, np.maximum(squares / np.maximum(count, 1) - offset**2, 0))

@@ -20,20 +20,22 @@ from domainbridge.digest.novelty import Novelties, novelty_of
 from domainbridge.digest.record import Digest
 from domainbridge.encode.intake import Intake, read_task
 from domainbridge.encode.plan import ColumnPlan
-from domainbridge.encode.preprocessing import Needs, fit_preparation
+from domainbridge.encode.preprocessing import Needs, fit_preparation, spread_width
 from domainbridge.encode.pretrained.columns import listed_encoders
 from domainbridge.encode.scaled_source import warn_of_unscaled_target
 from domainbridge.errors import InputError
 from domainbridge.methods.parameters import SHARED_RULES
 from domainbridge.methods.rules import Rule
-from domainbridge.numerics.arrays import Array, Rows
+from domainbridge.numerics.arrays import Array, Rows, as_float32
 from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.devices import without_autocast
 from domainbridge.numerics.iteration import Answer, SolverResult
-from domainbridge.numerics.maps import IDENTITY, RowMap, chain
+from domainbridge.numerics.maps import IDENTITY, Chain, RowMap, chain
 from domainbridge.numerics.threads import one_thread_pool
 
 Method = TypeVar("Method", bound=type)
+
+_FULL_PRECISION_ENTRIES = 2**24
 
 
 @dataclass_transform(eq_default=False)
@@ -136,21 +138,17 @@ class Adapter(BaseEstimator):
             delattr(self, name)
         task = replace(self.read(task), key=None)
         self.outcome_, self.intakes_, self.numbered_ = task.outcome, task.intakes, task.numbered
-        task = as_read = task if task.targets else task.without_target()
-        spread = task.by_side(
-            *(IDENTITY if self._needs.takes_codes else each.one_hot for each in task.intakes)
-        )
-        task = task.mapped(spread) if any(step is not IDENTITY for step in spread.values()) else task
-        preparation = self._prepare(task)
-        solution = self._solve(task.mapped(preparation) if preparation else task)
+        task = task if task.targets else task.without_target()
+        spread, fitted = task.by_side(*map(self._spread, task.intakes)), self._prepare(task)
+        preparation = {key: chain(step, fitted.get(key, IDENTITY)) for key, step in spread.items()}
+        solution = self._solve(self._prepared(task, preparation))
         self.features_ = {
-            key: chain(spread[key], preparation.get(key, IDENTITY), step)
-            for key, step in task.per_domain(solution.features).items()
+            key: chain(preparation[key], step) for key, step in task.per_domain(solution.features).items()
         }
         self.heads_ = dict(task.per_domain(solution.head))
-        self.digest_ = Digest.of(as_read, self.row_map, with_cells=self._keeps_cells) if digest else None
+        self.digest_ = Digest.of(task, self.row_map, with_cells=self._keeps_cells) if digest else None
         heads = {key: self.row_map(key) for key in self.heads_} if task.n_classes else {}
-        self.novelty_ = Novelties(as_read, heads, self.features_) if digest else None
+        self.novelty_ = Novelties(task, heads, self.features_) if digest else None
         return self
 
     def update(self, X_target: Any, y_target: Any = None) -> Self:
@@ -192,10 +190,28 @@ class Adapter(BaseEstimator):
         for name, value in self.get_params(deep=False).items():
             rules[name].check(name, value)
 
+    def _spread(self, intake: Intake) -> RowMap:
+        """The first step from rows as read: one-hot encoding, unless the method takes codes."""
+        return IDENTITY if self._needs.takes_codes else intake.one_hot
+
     def _prepare(self, task: Task) -> Mapping[int, RowMap]:
-        """Each domain's preprocessing. Return an empty mapping to get the raw rows in `_solve`."""
-        tables = {domain.id: domain.rows for domain in task.each}
-        return fit_preparation(tables, self._needs, scale=self.preprocess is not None)
+        """Each domain's preprocessing after `_spread`, from rows as read. An empty mapping means none."""
+        tables, spread = {domain.id: domain.rows for domain in task.each}, self._spread(task.intakes[0])
+        return fit_preparation(tables, self._needs, scale=self.preprocess is not None, spread=spread)
+
+    def _prepared(self, task: Task, maps: Mapping[int, Chain]) -> Task:
+        """The task that `_solve` gets, by one pass over each domain's rows."""
+        if not any(each.steps for each in maps.values()):
+            return task
+        if (spread := self._spread(task.intakes[0])) is IDENTITY:
+            return task.mapped(maps)
+        width = spread_width(task.sources[0].rows, spread)
+        is_large = width * sum(len(each.labels) for each in task.each) > _FULL_PRECISION_ENTRIES
+        # Once centred and scaled, a classifier's rows lose nothing in single precision.
+        last = as_float32 if is_large and task.n_classes and self.preprocess else IDENTITY
+        return task.with_rows(
+            {each.id: map_rows(chain(maps[each.id], last), each.rows, width=width) for each in task.each}
+        )
 
     def _record(self, result: SolverResult[Answer]) -> Answer:
         """Keep an iterative solver's account of itself, and return what it found."""

@@ -17,7 +17,7 @@ from domainbridge.methods.regression.intervals import fit_error_scale, recalibra
 from domainbridge.methods.regression.spectra import is_curve
 from domainbridge.methods.regression.wild_labels import without_wild_labels
 from domainbridge.numerics.arrays import Array
-from domainbridge.numerics.maps import RowMap, chain
+from domainbridge.numerics.maps import IDENTITY, RowMap, chain
 from domainbridge.numerics.selection import sample_rows
 from domainbridge.steps.columns import Densify, FillMissing, Standardise
 from domainbridge.steps.quantities import Double, WithErrorScale
@@ -47,6 +47,8 @@ class ClassicRegressor(DomainRegressor):
 
 def prepare_for_regression(task: Task, needs: Needs, *, scale: bool) -> dict[int, RowMap]:
     """The classifiers' roots and unit rows would bend a linear relation, so only words get them."""
+    spread = task.intakes[0].one_hot
+    task = task if spread is IDENTITY else task.mapped(spread)
     tables = {domain.id: domain.rows for domain in task.each}
     if is_wide_and_empty(list(tables.values())):
         maps = fit_preparation(tables, replace(needs, per_domain=False), scale=scale)

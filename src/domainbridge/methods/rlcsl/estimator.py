@@ -113,7 +113,10 @@ class RLCSL(RepresentationAdapter):
         for side, intake in zip((task.sources, task.targets), task.intakes, strict=True):
             # Both sides come out dense, so that they can share a matrix whatever each one holds.
             maps |= fit_preparation(
-                {each.id: each.rows for each in side}, Needs(), scale=bool(self.preprocess)
+                {each.id: each.rows for each in side},
+                Needs(),
+                scale=bool(self.preprocess),
+                spread=intake.one_hot,
             )
             widths.append(maps[side[0].id](intake.one_hot(intake.empty_row())).shape[1])
         pads = task.by_side(PadColumns(0, widths[1]), PadColumns(widths[0], 0))
