@@ -8,7 +8,9 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from domainbridge.data.task import Domain
 from domainbridge.digest.blocks import Blocks
 from domainbridge.digest.condensed import Condensed
+from domainbridge.digest.drift import moved_columns
 from domainbridge.encode.intake import Intake
+from domainbridge.numerics.arrays import to_numpy
 from domainbridge.store.parts import Encoder
 from tests.toys import blobs, word_counts
 
@@ -101,3 +103,31 @@ def test_rare_classes_keep_their_counts_and_too_few_rows_give_no_cells():
     assert (condense(toy.X_source, toy.y_source).draw().labels == 2).sum() >= 4
     assert condense(toy.X_source[:9], toy.y_source[:9]) is None
     assert condense(np.repeat(toy.X_source[:4], 30, axis=0), np.repeat(toy.y_source[:4], 30)) is None
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(60))
+def test_any_table_condenses_into_cells_of_ten_with_finite_stand_ins(seed):
+    rng = np.random.default_rng(seed)
+    count, width = rng.choice([10, 12, 19, 25, 90, 400]), rng.choice([1, 2, 7, 140, 2100])
+    kinds = [
+        lambda: rng.normal(size=count) * 10.0 ** rng.integers(-12, 13),
+        lambda: rng.integers(2, size=count),
+        lambda: np.full(count, rng.choice([0, 7.1, np.nan])),
+        lambda: np.where(rng.random(count) < 0.8, np.nan, rng.lognormal(0, 5, count)),
+        lambda: rng.poisson(0.05, count),
+    ]
+    chosen = [4] if width > 2000 else rng.choice(len(kinds), rng.integers(1, 4))
+    rows = np.column_stack([kinds[rng.choice(chosen)]() for _ in range(width)]).astype(
+        rng.choice(["f4", "f8"])
+    )
+    labels = rng.normal(size=count).round() if seed % 3 == 0 else rng.geometric(rng.uniform(0.05, 0.9), count)
+    assert moved_columns(rows, rows, Intake(width)) == []
+    if cells := condense(rows, labels):
+        drawn = cells.draw()
+        assert cells.sizes.min() >= 10
+        assert drawn.rows.shape == (cells.sizes.sum(), width)
+        assert not np.isinf(to_numpy(drawn.rows)).any()
+        assert np.isfinite(drawn.labels).all()
+    else:
+        assert len(np.unique(np.nan_to_num(rows), axis=0)) <= 25

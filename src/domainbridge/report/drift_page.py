@@ -58,7 +58,7 @@ def _fitted(caption: str, series: list[Series], form: str, *, from_zero: bool = 
     if not (values := [value for each in series for value in each.values if value is not None]):
         return None
     if form != ".3g":
-        return Timeline(caption, series, 0, round_up(max(values)), form)
+        return Timeline(caption, series, 0.5 * (min(values) > 0.5), round_up(max(values)), form)
     low, high = min(values) * (not from_zero), max(values)
     margin = 0.1 * (high - low or abs(high) or 1)
     return Timeline(caption, series, low - margin * (not from_zero), high + margin, form)
