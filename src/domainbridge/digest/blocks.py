@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
+from scipy import sparse
 
 from domainbridge.encode.intake import Intake
-from domainbridge.numerics.arrays import Array
+from domainbridge.encode.statistics import is_wide_and_empty
+from domainbridge.numerics.arrays import Array, Rows
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,13 @@ class Blocks:
             places[name] = first + np.arange(len(list(features)))
             first += len(places[name])
         return places
+
+    def are_words(self, rows: Rows) -> bool:
+        """Whether the columns are counted, as being there or not, and not measured."""
+        plan = self.intake.plan
+        if plan and plan.text and sparse.issparse(rows) and not plan.numbers:
+            return True
+        return not self.categories and is_wide_and_empty([rows])
 
     def names(self, places: Array) -> list[str]:
         columns = self.intake.plan.feature_columns if self.intake.plan else None

@@ -5,6 +5,7 @@ This is microaggregation with regeneration, also called condensation.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +18,7 @@ from domainbridge.digest.cell_counts import CellWords, count_codes, deal_codes
 from domainbridge.digest.cell_numbers import CellNumbers
 from domainbridge.digest.marginals import Marginals
 from domainbridge.digest.privacy import originals, summarised_rows
-from domainbridge.encode.statistics import filled_counts, inverse_document_frequency, is_wide_and_empty
+from domainbridge.encode.statistics import filled_counts, inverse_document_frequency
 from domainbridge.numerics.arrays import Array, Rows, to_numpy, unit_rows
 from domainbridge.numerics.cells import LEAST_ROWS, distinct_rows, group_into_cells
 from domainbridge.numerics.range_finder import leading_span
@@ -26,6 +27,8 @@ from domainbridge.steps.columns import SignedRoot, SparseColumns, WeighColumns
 
 #: Cells times numeric columns.
 _MOST_MEANS = 2**18
+#: Far beyond what is ever condensed. It bounds what a model file can ask to be drawn.
+_MOST_ROWS = 2**21
 #: Wider rows are grouped by this many leading axes, and a category by this many random coordinates.
 _GROUPING_AXES, _CATEGORY_AXES = 32, 6
 #: A quantity is cut into this many ranges at most, which cells do not cross.
@@ -49,6 +52,10 @@ class Condensed:
     #: Cells by classes. A cell has one class, unless that has too few rows for a cell.
     classes: Any
 
+    def __post_init__(self) -> None:
+        if not LEAST_ROWS <= self.sizes.min() <= self.sizes.sum(dtype=np.float64) <= _MOST_ROWS:
+            raise ValueError("its cells have impossible sizes")
+
     @classmethod
     def of(cls, sample: Domain, blocks: Blocks, n_classes: int) -> Condensed | None:
         """`sample` is bounded, labelled and in main memory. None if fewer than ten of its rows differ."""
@@ -57,7 +64,7 @@ class Condensed:
             return None
         kept = kept[summarised_rows(sample.rows[kept], sample.labels[kept])]
         rows, labels, categories = sample.rows[kept], sample.labels[kept], blocks.categories
-        if not categories and is_wide_and_empty([rows]):
+        if blocks.are_words(rows):
             words, dense = SparseColumns(np.arange(rows.shape[1]))(rows), np.empty((len(labels), 0))
             words.eliminate_zeros()
         else:
@@ -115,6 +122,14 @@ class Condensed:
             dealt = deal_codes(counts, cells, rng)
             codes[:, at] = np.where(dealt == counts.shape[1] - 1, np.nan, dealt)
         return np.hstack([rows[:, : self.first_category], codes, rows[:, self.first_category :]]), labels
+
+
+def draw_together(condensed: Mapping[int, Condensed]) -> list[Domain]:
+    """Stand-ins for each domain, stored alike so that they can be stacked."""
+    drawn = [cells.draw(key) for key, cells in condensed.items()]
+    if not any(cells.words for cells in condensed.values()):
+        return drawn
+    return [replace(each, rows=sparse.csr_array(each.rows)) for each in drawn]
 
 
 def _ranges(labels: Array) -> Array:

@@ -10,7 +10,7 @@ from scipy import sparse
 from domainbridge.digest.blocks import Blocks
 from domainbridge.digest.privacy import originals
 from domainbridge.digest.quantiles import group_quantiles
-from domainbridge.encode.statistics import filled_counts, is_wide_and_empty
+from domainbridge.encode.statistics import filled_counts
 from domainbridge.numerics.arrays import Array, Rows, to_numpy
 from domainbridge.numerics.cells import LEAST_ROWS
 from domainbridge.numerics.chunks import NARROW
@@ -61,7 +61,7 @@ class Bins:
 
     @classmethod
     def of(cls, rows: Rows, blocks: Blocks) -> Bins:
-        if not blocks.categories and is_wide_and_empty([rows]):
+        if blocks.are_words(rows):
             return cls(np.flatnonzero(filled_counts(rows) >= LEAST_ROWS), None, {})
         values = {}
         for place in blocks.categories:

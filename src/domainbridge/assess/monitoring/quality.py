@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from domainbridge.assess.classes.decision import Predictions
 from domainbridge.assess.classes.judge import ClassJudge
@@ -16,10 +17,11 @@ from domainbridge.assess.monitoring.watch import Watch
 from domainbridge.assess.views import Views
 from domainbridge.data.outcome import UNLABELLED
 from domainbridge.data.task import TARGET, Domain, Task
+from domainbridge.digest.condensed import draw_together
 from domainbridge.methods.adapter import Adapter
 from domainbridge.methods.regression.intervals import TAILS
 from domainbridge.methods.updating.update import obstacle, refitted
-from domainbridge.numerics.arrays import Array, Rows
+from domainbridge.numerics.arrays import Array, Rows, to_numpy
 from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.threads import one_thread_pool
 
@@ -41,7 +43,7 @@ class Estimator:
             *digest.sources.values(),
             *(batch.cells for batch in digest.batches if batch.n_labels and batch.cells),
         ]
-        drawn = (each.draw(key) for key, each in enumerate(cells))
+        drawn = draw_together(dict(enumerate(cells)))
         return tuple(each.take(each.draw(_SOURCE_ROWS)) for each in drawn) if digest.sources else ()
 
     @one_thread_pool()
@@ -50,6 +52,7 @@ class Estimator:
         if not watch.classes:
             return replace(found, estimated_rmse=self._rmse(rows, outputs, drifted=bool(found.drifted)))
         if self._stand_ins:
+            rows = sparse.csr_array(rows) if sparse.issparse(self._stand_ins[0].rows) else to_numpy(rows)
             batch = Domain(TARGET, rows, np.full(len(outputs), UNLABELLED))
             task = Task(self._stand_ins, (batch,), self.model.outcome_, intakes=self.model.intakes_)
             opinion = SecondOpinion.of(Views.of(task, _SOURCE_ROWS, _BATCH_ROWS))

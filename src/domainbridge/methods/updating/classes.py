@@ -10,12 +10,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 
-from domainbridge.data.task import TARGET, Domain, Task
+from domainbridge.data.task import Domain, Task
+from domainbridge.digest.condensed import draw_together
 from domainbridge.digest.novelty import Novelties
 from domainbridge.digest.record import BATCH_ROWS, Batch, Digest
+from domainbridge.methods.auto.encoding import unit_conversion
 from domainbridge.methods.auto.sample import SourceSample
+from domainbridge.methods.auto.settings import Settings
 from domainbridge.methods.auto.source_model import SourceFit, fit_source, stack
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.chunks import map_rows, stack_rows
@@ -36,31 +40,27 @@ def refitted(model: Any, task: Task) -> Any:
         each and replace(each, classes=codes[each.classes]) for each in (model.source_fit_, digest.lesson)
     )
     task = replace(task, sources=_stand_ins(digest, task.n_classes), numbered=model.numbered_)
+    batch = task.targets[0].id
     new = clone(model).set_params(class_shares=None)
     new.outcome_, new.intakes_, new.numbered_ = task.outcome, task.intakes, task.numbered
-    head = new._solve(task, lesson or source).head[TARGET]
+    head = new._solve(_in_first_units(task, new._settings), lesson or source).head[batch]
     new.source_fit_, new.source_accuracy_ = source, source.accuracy
     new.heads_ = {key: source.probabilities(task.n_classes) for key in model.heads_ if key >= 0} | {
-        TARGET: head
+        batch: head
     }
     new.features_ = dict.fromkeys(new.heads_, IDENTITY)
-    new.novelty_ = Novelties(task, {TARGET: head}, new.features_)
+    new.novelty_ = Novelties(task, {batch: head}, new.features_)
     new.digest_ = replace(digest, lesson=lesson)
     return new
 
 
 def _stand_ins(digest: Digest, n_classes: int) -> tuple[Domain, ...]:
     """The latest batch that had labels comes first, since drift is measured against the first."""
-    sources = [cells.draw(key) for key, cells in digest.sources.items()]
-    counts, taught, guessed = (
-        sum(np.bincount(each.labels, each.weights, n_classes) for each in sources),
-        [],
-        [],
-    )
-    for key, batch in enumerate(digest.batches, max(digest.sources) + 1):
-        if not batch.cells:
-            continue
-        drawn = batch.cells.draw(key)
+    batches = {key: each for key, each in enumerate(digest.batches, max(digest.sources) + 1) if each.cells}
+    every = draw_together(digest.sources | {key: each.cells for key, each in batches.items() if each.cells})
+    sources, taught, guessed = every[: len(digest.sources)], [], []
+    counts = np.sum([np.bincount(each.labels, each.weights, n_classes) for each in sources], axis=0)
+    for drawn, batch in zip(every[len(sources) :], batches.values(), strict=True):
         weights = np.full(len(drawn.labels), np.sum(counts) / len(drawn.labels))
         if batch.n_labels:
             taught.append(
@@ -72,6 +72,19 @@ def _stand_ins(digest: Digest, n_classes: int) -> tuple[Domain, ...]:
                 replace(drawn, weights=weights * np.clip(pulls, 1 / _MOST_PULL, _MOST_PULL)[drawn.labels])
             )
     return (*taught[::-1], *sources, *guessed)
+
+
+def _in_first_units(task: Task, settings: Settings) -> Task:
+    """A batch in other units than the carried model's would hide that the new one is in them too."""
+    first, *others = task.sources
+    sample = SourceSample.of(replace(task, sources=(first,)), settings) if others else None
+    if sample is None or sparse.issparse(first.rows):
+        return task
+    converted = (
+        replace(each, rows=unit_conversion(sample, each.rows, settings.other_units)(each.rows))
+        for each in others
+    )
+    return replace(task, sources=(first, *converted))
 
 
 def _lesson(model: Any, task: Task) -> SourceFit | None:

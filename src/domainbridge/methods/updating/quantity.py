@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.base import clone
 
 from domainbridge.data.task import TARGET, Domain, Task
+from domainbridge.digest.condensed import draw_together
 from domainbridge.digest.novelty import Novelties, UnknownNovelty
 from domainbridge.digest.record import BATCH_ROWS, Lesson
 from domainbridge.methods.regression.intervals import recalibrated
@@ -31,17 +32,17 @@ _CHANGE_EVIDENCE = 6
 
 
 def refitted(model: Any, task: Task) -> Any:
-    new, lesson = clone(model), _lesson(model, task.target)
+    new, lesson, key = clone(model), _lesson(model, task.target), task.targets[0].id
     vars(new).update({name: value for name, value in vars(model).items() if name.endswith("_")})
-    fit = _with_lesson(new, task, lesson) if lesson else new._fit_targets(model.source_fit_, task)[TARGET]
-    sources = {key: head for key, head in model.heads_.items() if key >= 0}
-    new.heads_ = sources | new._heads(model.source_fit_, task, {TARGET: fit})
+    fit = _with_lesson(new, task, lesson) if lesson else new._fit_targets(model.source_fit_, task)[key]
+    sources = {each: head for each, head in model.heads_.items() if each >= 0}
+    new.heads_ = sources | new._heads(model.source_fit_, task, {key: fit})
     new.features_ = dict.fromkeys(new.heads_, model.features_[max(sources)])
-    stand_ins = tuple(cells.draw(key) for key, cells in model.digest_.sources.items())
+    stand_ins = tuple(draw_together(model.digest_.sources))
     new.novelty_ = (
         Novelties(replace(task, sources=stand_ins), {}, new.features_)
         if stand_ins
-        else {TARGET: UnknownNovelty()}
+        else {key: UnknownNovelty()}
     )
     new.digest_ = replace(model.digest_, lesson=lesson)
     return new
@@ -77,7 +78,7 @@ def _with_lesson(model: Any, task: Task, lesson: Lesson) -> TargetFit:
 
     def fitted(labels: Array) -> TargetFit:
         labelled = replace(task, targets=(replace(batch, labels=labels),))
-        return model._fit_targets(model.source_fit_, labelled)[TARGET]
+        return model._fit_targets(model.source_fit_, labelled)[batch.id]
 
     free, rest = fitted(blank.labels), fit_target(lesson.rest, blank, task.intakes[-1])
     scale, known = replace(lesson.scale, doubt=rest.scale.doubt), batch.known

@@ -59,9 +59,12 @@ def posed_batch(model: Any, rows: Rows, labels: Array) -> Task:
     """A task of one target, as the model reads it, and no source. Its labels may add classes."""
     given = ~model.outcome_.is_blank(labels)
     outcome = model.outcome_.including(labels[given])
-    codes = outcome.code(labels)
+    codes, targets = outcome.code(labels), [key for key in model.heads_ if key < 0]
     return Task(
-        (), (Domain(TARGET, rows, np.where(given, codes, no_label(codes))),), outcome, intakes=model.intakes_
+        (),
+        (Domain(targets[0] if len(targets) == 1 else TARGET, rows, np.where(given, codes, no_label(codes))),),
+        outcome,
+        intakes=model.intakes_,
     )
 
 
@@ -92,7 +95,7 @@ def updated(model: Any, task: Task) -> Any:
     new = refitted(model, task)
     batches = _remembered(new.digest_.batches, batch_of(task, batch, new.row_map()))
     new.digest_ = replace(
-        new.digest_, profiles={TARGET: profile_of(task, batch, new.row_map())}, batches=batches
+        new.digest_, profiles={batch.id: profile_of(task, batch, new.row_map())}, batches=batches
     )
     return new
 
