@@ -16,6 +16,7 @@ SECTIONS = (
     "reading",
     "columns",
     "regression",
+    "monitoring_speed",
 )
 
 if unknown := set(sys.argv[1:]) - {*SECTIONS, "oversize"}:

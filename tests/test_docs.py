@@ -55,6 +55,11 @@ def test_calibration_example(monkeypatch, capsys):
     assert max(line, helped) < min(unlabelled) <= max(unlabelled) < unmoved / 5
 
 
+def test_monitoring_example(monkeypatch, capsys):
+    *_, never_updated, updated = run_example("year_of_batches", monkeypatch, capsys)
+    assert updated > max(never_updated + 20, 90)
+
+
 def test_text_example(monkeypatch, capsys):
     *_, unadapted, adapted = run_example("text_from_a_new_source", monkeypatch, capsys)
     assert adapted > unadapted + 10
