@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from domainbridge.assess.views import Views
 from domainbridge.data.arguments import map_domains
@@ -79,7 +80,8 @@ class Predictor:
 
     def on_target(self, then: RowMap = IDENTITY) -> Array:
         """For every target row. `then` cuts each chunk of outputs down to what is worth keeping."""
-        width = max(self.task.outcome.width, self.task.intakes[-1].width)
+        rows = self.task.targets[0].rows
+        width = max(self.task.outcome.width, 0 if sparse.issparse(rows) else rows.shape[1])
         parts = (
             map_rows(chain(self._row_map(each.id), to_numpy, then), each.rows, width=width)
             for each in self.task.targets

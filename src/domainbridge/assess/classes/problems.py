@@ -65,17 +65,17 @@ def unlearnable_source(opinion: SecondOpinion, task: Task) -> Iterator[Problem]:
 
 
 def is_collapsed(predicted: Array, usual: Array) -> bool:
-    """Whether nearly every row got one class, although `usual` predictions promised several rows of others."""
+    """Whether nearly every row got one class, although `usual` classes are far from all that one."""
     counts = np.bincount(predicted)
-    others, expected = len(predicted) - counts.max(), len(predicted) * np.mean(usual != counts.argmax())
-    return bool(others <= 0.05 * len(predicted) and others < expected / 5 and expected >= 8)
+    others, expected = 1 - counts.max() / len(predicted), np.mean(usual != counts.argmax())
+    return bool(others <= 0.05 and expected > max(5 * others, 0.2, 8 / len(predicted)))
 
 
 def collapsed_predictions(predicted: Array, opinion: SecondOpinion, classes: Array) -> Iterator[Problem]:
     """The measure is what held-out source rows get. A rare class is seldom the most probable there either."""
     usual = opinion.held_out.argmax(axis=1)
     top = int(np.bincount(predicted).argmax())
-    if is_collapsed(predicted, usual) and np.mean(usual == top) < 0.8:
+    if is_collapsed(predicted, usual):
         yield Problem(
             "collapsed predictions",
             f"The predictions have collapsed to one class: {np.mean(predicted == top):.0%} are "
