@@ -44,7 +44,7 @@ def row_scaling(task: Task, *, by_angle: bool) -> RowMap:
 
 @dataclass(frozen=True)
 class Space:
-    """Rows are scaled, then lifted. Statistics come from all rows; graphs and guesses from a sample."""
+    """Rows are scaled, then lifted. Statistics come from all rows; graphs and pseudo-labels from a sample."""
 
     task: Task
     by_angle: bool
@@ -147,14 +147,14 @@ class Space:
     def sample(self) -> Task:
         return self.scaled_sample.mapped(self.lift)
 
-    def guessed(self, labels: Array) -> Summary:
+    def pseudo_labelled(self, labels: Array) -> Summary:
         """The target, with the classes that `labels` gives its sample."""
         return Summary(self.target.moments, *class_sums(self.sample.target, labels, self.task.n_classes))
 
     def gaps(self, labels: Array, balance: float, *, by_shares: bool = False) -> Array:
         """The mean gaps under those classes. At a `balance` of 0.5, the overall gap weighs as much as all others."""
         overall = (1 - balance) * self.task.n_classes
-        return mean_gaps(self.source, self.guessed(labels), overall, balance, by_shares=by_shares)
+        return mean_gaps(self.source, self.pseudo_labelled(labels), overall, balance, by_shares=by_shares)
 
     @cached_property
     def graph_rows(self) -> Array:

@@ -36,10 +36,10 @@ def fit_softmax(scores: Array, labels: Array) -> Softmax:
     spread = -scores.mean()
     if spread <= 0:
         return Softmax()
-    # Doubting one label in all keeps the inverse_temperature finite when every score is right.
+    # Doubting one label in all keeps the inverse temperature finite when every score is right.
     doubt = 1 / (len(labels) + 2)
     observed = (1 - doubt) * scores[np.arange(len(labels)), labels].mean() + doubt * scores.mean()
-    # The likelihood peaks where the expected score equals the observed one, and that rises with inverse_temperature.
+    # The likelihood peaks where the expected score equals the observed one, which rises as it gets colder.
     return softmax_reaching(
         lambda chances: np.vdot(chances, scores) / len(labels) - observed, scores, 1e-2 / spread, 1e3 / spread
     )

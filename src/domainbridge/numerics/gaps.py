@@ -1,6 +1,6 @@
-"""Gaps between the domains' means, as a thin factor G of the papers' ``X.T @ M @ X``.
+"""The maximum mean discrepancy (MMD): gaps between the domains' means, as a thin factor G of ``X.T @ M @ X``.
 
-The rows-by-rows discrepancy matrix M is never built.
+The rows-by-rows MMD matrix M is never built.
 """
 
 from __future__ import annotations

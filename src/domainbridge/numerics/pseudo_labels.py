@@ -1,4 +1,4 @@
-"""Refitting a model on its own guesses at the target's labels."""
+"""Refitting a model on its own pseudo-labels for the target."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.iteration import CONVERGED, OUT_OF_ROUNDS, Answer, SolverResult
 
 ALTERNATING = "labels alternate between two answers"
-# Fewer guesses than this never showed that the target has a class.
+# Fewer pseudo-labels than this never showed that the target has a class.
 _FEWEST_ROWS = 5
 
 
@@ -29,8 +29,8 @@ def iterate_pseudo_labels(
     holds the share of labels that changed in each round.
     """
 
-    def settled(guesses: Array) -> Array:
-        return np.where(known >= 0, known, guesses)
+    def settled(pseudo_labels: Array) -> Array:
+        return np.where(known >= 0, known, pseudo_labels)
 
     labels = previous = known if start is None else settled(start)
     history, reason, seen = [], OUT_OF_ROUNDS, _common_classes(labels)
@@ -44,7 +44,7 @@ def iterate_pseudo_labels(
             break
     if lost := len(seen - set(labels.tolist())):
         warnings.warn(
-            f"{lost} of the classes lost all their target rows as the method refined its guesses. If the "
+            f"{lost} of the classes lost all their target rows as the method refined its pseudo-labels. If the "
             "target does hold every class, label a few rows of each",
             stacklevel=2,
         )

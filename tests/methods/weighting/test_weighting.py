@@ -43,7 +43,7 @@ def test_ulsif_heights_minimise_its_least_squares_objective():
         np.zeros(6),
         tol=1e-10,
     ).x
-    assert_allclose(density_ratios.bump_heights(source, target, 0.01), np.maximum(free, 0), atol=1e-4)
+    assert_allclose(density_ratios.ulsif_coefficients(source, target, 0.01), np.maximum(free, 0), atol=1e-4)
 
 
 @pytest.mark.parametrize("weighting", WEIGHTINGS)

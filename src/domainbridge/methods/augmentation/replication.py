@@ -27,6 +27,12 @@ class FeatureReplication(RepresentationAdapter):
     classifier : str or scikit-learn classifier
         "auto" is logistic regression.
 
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - The target's labels are weighted, so that together they count about as much as the source's.
+
     Examples
     --------
     >>> from domainbridge import FeatureReplication

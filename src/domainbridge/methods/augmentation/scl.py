@@ -90,6 +90,16 @@ class SCL(RepresentationAdapter):
     n_pivots_ : int
         How many were found. With none, the rows are left as they are.
 
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - One ridge regression serves all pivots, in place of a classifier each with the modified Huber loss.
+    - A pivot occurs in at least five rows of each domain. In a dense table, "present" means above the column's
+      median.
+    - The added block's weight is not tuned.
+    - The default of 50 components could not be checked against the paper.
+
     Examples
     --------
     >>> from domainbridge import SCL

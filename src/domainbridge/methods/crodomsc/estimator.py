@@ -39,7 +39,7 @@ class CroDomSc(RepresentationAdapter):
         |X - V U|^2 + sparsity |V|_1 + cohesion sum_labelled |v_i - class mean|^2 + alignment |V' p|^2
 
     where p is the unit vector that contrasts the domains. A round costs two products of the data with
-    `n_components` columns and one compiled sweep.
+    `n_components` columns and one compiled sweep of coordinate descent.
 
     Parameters
     ----------

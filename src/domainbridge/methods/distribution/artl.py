@@ -18,7 +18,7 @@ from domainbridge.numerics.summaries import Summary, summarise
 
 @dataclass(frozen=True)
 class AdaptedRegression:
-    """The normal equations of the classifier. Only the gaps change with the target's guessed labels."""
+    """The normal equations of the classifier. Only the gaps change with the target's pseudo-labels."""
 
     space: Space
     #: The ridge and graph terms.
@@ -65,7 +65,7 @@ class ARTL(DomainAdapter):
     """Adaptation regularisation based transfer learning (Long, Wang, Ding, Pan and Yu, 2014), by least squares.
 
     Learns the classifier W itself, in one solve. Its scores should have the same means in both domains,
-    and vary little between neighbours. With the class indicators Y, `JDA`'s gaps G from the guesses of a
+    and vary little between neighbours. With the class indicators Y, `JDA`'s gaps G from the pseudo-labels of a
     logistic regression, and a neighbour graph's normalised Laplacian L, it minimises::
 
         |X_labelled W - Y|^2 + ridge |W|^2 + alignment |G' W|^2 + smoothness tr(W' X' L X W)
@@ -82,6 +82,13 @@ class ARTL(DomainAdapter):
         median squared distance.
     n_landmarks, random_state : int
         The kernel is taken to this many rows, drawn with this seed. With all rows it is exact.
+
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - Negative cosines weigh zero, which keeps the Laplacian positive semi-definite.
+    - Scores are calibrated on held-out labelled rows.
     """
 
     _: KW_ONLY
@@ -104,6 +111,6 @@ class ARTL(DomainAdapter):
             n_neighbours=self.n_neighbours,
         )
         sample = space.sample
-        guesses = fit_head("logistic", sample)(sample.target).argmax(axis=1)
-        guesses[sample.known] = sample.target_labels[sample.known]
-        return Solution(regression.head(regression.gaps(guesses)), space.scaling)
+        pseudo_labels = fit_head("logistic", sample)(sample.target).argmax(axis=1)
+        pseudo_labels[sample.known] = sample.target_labels[sample.known]
+        return Solution(regression.head(regression.gaps(pseudo_labels)), space.scaling)

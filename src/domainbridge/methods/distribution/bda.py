@@ -32,11 +32,11 @@ class BDA(RepresentationAdapter):
         The paper's mu, from 0 to 1. At 0.5 the objective is JDA's.
     by_shares : bool
         The paper's weighted form, W-BDA, which it runs with ``balance=1``: each target class mean is
-        multiplied by the class's guessed share in the target over its share in the source.
+        multiplied by the class's estimated share in the target over its share in the source.
     ridge : float
         The paper's lambda. Smaller closes the gaps further.
     max_iter : int
-        The solver stops sooner if the guesses repeat.
+        The solver stops sooner if the pseudo-labels repeat.
     kernel : "linear", "rbf" or "primal"
         "linear" is exact without landmarks. "primal" projects the rows themselves, which is another model.
     gamma : float or "auto"
@@ -48,7 +48,15 @@ class BDA(RepresentationAdapter):
     Attributes
     ----------
     history_, n_iter_, stop_reason_
-        The share of guessed target labels that changed in each round.
+        The share of pseudo-labels that changed in each round.
+
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - `balance` is fixed, not searched on target labels.
+    - Each round builds its MMD terms afresh; the authors' code carries each round's into the next.
+    - Pseudo-labels that blur the source's classes are undone, as in `JDA`.
     """
 
     _rules: ClassVar = {**DUAL_RULES, "by_shares": FLAG}

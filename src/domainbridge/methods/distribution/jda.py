@@ -20,7 +20,7 @@ from domainbridge.numerics.pseudo_labels import iterate_pseudo_labels
 
 UNDONE = "the guesses blurred the source's classes, and were undone"
 _CHECKED_ROWS = 1000
-#: The guesses may cost the source this share of its rows, and two standard errors, before they are undone.
+#: Pseudo-labels may cost the source this share of its rows, and two standard errors, before they are undone.
 _MOST_LOSS = 0.04
 
 
@@ -34,7 +34,7 @@ def _found_by_neighbour(space: Space, basis: Array) -> Array:
 def blurs_classes(space: Space, before: Array, after: Array) -> bool:
     """Whether the source's own classes are clearly harder to tell apart under `after`.
 
-    Wrong guesses mix the classes' means. The gaps then lie along the very directions that part the classes.
+    Wrong pseudo-labels mix the classes' means. The gaps then lie along the very directions that part the classes.
     """
     losses = _found_by_neighbour(space, before).astype(float) - _found_by_neighbour(space, after)
     return bool(losses.mean() > _MOST_LOSS + 2 * losses.std() / np.sqrt(len(losses)))
@@ -59,7 +59,7 @@ def solve_jda(
         refit,
         lambda basis, _: space.nearest_labels(Linear(basis)),
         space.sample.target_labels,
-        # Without the overall gap, a first round with no guesses would have nothing to close.
+        # Without the overall gap, a first round with no pseudo-labels would have nothing to close.
         start=space.nearest_labels() if balance == 1 or by_shares else None,
         max_iter=max_iter,
     )
@@ -72,12 +72,12 @@ def solve_jda(
 class JDA(RepresentationAdapter):
     """Joint distribution adaptation (Long, Wang, Ding, Sun and Yu, 2013).
 
-    For a shift that moves each class in its own way. It starts as `TCA`, guesses the target's labels by the
-    nearest neighbour, and repeats with the gap g_c within each of the C classes added to the cost::
+    For a shift that moves each class in its own way. It starts as `TCA`, pseudo-labels the target by the
+    nearest neighbour, and repeats with the class-conditional MMD, a gap g_c in each of C classes, as a cost::
 
         S v = value (C g g' + sum of g_c g_c' + ridge I) v
 
-    Known target labels replace the guesses. If the guesses make the source's own classes clearly harder to
+    Known target labels replace the pseudo-labels. If those make the source's own classes clearly harder to
     tell apart, as they do where classes overlap, the projection without them is kept.
 
     Parameters
@@ -87,7 +87,7 @@ class JDA(RepresentationAdapter):
     ridge : float
         The paper's lambda. Smaller closes the gaps further.
     max_iter : int
-        The paper's T. The solver stops sooner if the guesses repeat.
+        The paper's T. The solver stops sooner if the pseudo-labels repeat.
     kernel : "linear", "rbf" or "primal"
         "linear" is exact without landmarks. "primal" projects the rows themselves, which is another model.
     gamma : float or "auto"
@@ -99,7 +99,16 @@ class JDA(RepresentationAdapter):
     Attributes
     ----------
     history_, n_iter_, stop_reason_
-        The share of guessed target labels that changed in each round.
+        The share of pseudo-labels that changed in each round.
+
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - The pseudo-labels are undone if they cost the source's own nearest-neighbour accuracy over 4 points and
+      two standard errors; `stop_reason_` says so. That happens on none of the twelve Office-Caltech pairs.
+    - The linear kernel is the model of the paper's Office-Caltech figures. For faces its authors use "primal"
+      with ``ridge=0.1``.
     """
 
     _rules = DUAL_RULES

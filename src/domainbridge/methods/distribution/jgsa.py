@@ -46,7 +46,7 @@ def solve_jgsa(
     norm = n_classes * overall_norm(source, space.target)
 
     def refit(labels: Array) -> list[Array]:
-        left, right = paired_means(source, space.guessed(labels))
+        left, right = paired_means(source, space.pseudo_labelled(labels))
         gaps = np.vstack([left, -right]) / np.sqrt(norm)
         gaps[:, 0] *= np.sqrt(n_classes)
         return np.vsplit(problem.leading(min(n_components, width), gaps, scale="cost"), 2)
@@ -64,7 +64,7 @@ class JGSA(RepresentationAdapter):
     """Joint geometrical and statistical alignment (Zhang, Li and Ogunbona, 2017).
 
     For a shift too large for one shared projection. It learns A for the source and B for the target, with
-    `JDA`'s gaps and guessed labels. With the source's scatters between and within classes, Sb and Sw, and
+    `JDA`'s gaps and pseudo-labels. With the source's scatters between and within classes, Sb and Sw, and
     the target's scatter St, it maximises the ratio of::
 
         target_weight tr(B' St B) + label_weight tr(A' Sb A)
@@ -81,7 +81,7 @@ class JGSA(RepresentationAdapter):
     target_weight : float
         The paper's mu.
     max_iter : int
-        The solver stops sooner if the guesses repeat.
+        The solver stops sooner if the pseudo-labels repeat.
     kernel : "linear" or "rbf"
     gamma : float or "auto"
         The "rbf" kernel is ``exp(-gamma * squared distance)`` between scaled rows. "auto" is one over the
@@ -94,7 +94,13 @@ class JGSA(RepresentationAdapter):
     Attributes
     ----------
     history_, n_iter_, stop_reason_
-        The share of guessed target labels that changed in each round.
+        The share of pseudo-labels that changed in each round.
+
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - "rbf" is the linear form on Nystrom features.
     """
 
     _rules: ClassVar = {"coupling": POSITIVE, "target_weight": POSITIVE}

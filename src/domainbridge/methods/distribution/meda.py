@@ -65,7 +65,7 @@ class MEDA(DomainAdapter):
     """Manifold embedded distribution alignment (Wang, Feng, Chen, Yu, Huang and Yu, 2018).
 
     A strong choice for wide features with classes that form clusters. It runs `ARTL`'s classifier with a
-    Gaussian kernel on `GFK`'s features, and repeats that on its own guesses with `BDA`'s gaps G::
+    Gaussian kernel on `GFK`'s features, and repeats that on its own pseudo-labels with `BDA`'s gaps G::
 
         minimise  |X_labelled W - Y|^2 + ridge |W|^2 + alignment |G' W|^2 + smoothness tr(W' X' L X W)
 
@@ -81,7 +81,7 @@ class MEDA(DomainAdapter):
     n_neighbours : int
         Each row's links in the graph (p).
     max_iter : int
-        The solver stops sooner if the guesses repeat.
+        The solver stops sooner if the pseudo-labels repeat.
     kernel : "linear" or "rbf"
     gamma : float or "auto"
         The "rbf" kernel is ``exp(-gamma * squared distance)`` between scaled rows. "auto" is one over the
@@ -92,7 +92,15 @@ class MEDA(DomainAdapter):
     Attributes
     ----------
     history_, n_iter_, stop_reason_
-        The share of guessed target labels that changed in each round.
+        The share of pseudo-labels that changed in each round.
+
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - `balance` is fixed by default, and "auto" uses held-out errors. The authors' code uses training errors,
+      which overstate every distance.
+    - The graph and the calibration are `ARTL`'s.
     """
 
     _rules: ClassVar = {"balance": FRACTION | one_of("auto")}

@@ -61,6 +61,15 @@ class SCA(RepresentationAdapter):
         median squared distance.
     n_landmarks, random_state : int
         The kernel is taken to this many rows, drawn with this seed. With all rows it is exact.
+
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - It is linear by default, with covariances for sums and a relative ridge.
+    - Components are not divided by the root of their eigenvalue, which inflates the noise in all those past the
+      number of classes.
+    - The unsupervised form could not be checked against the paper.
     """
 
     n_components: int | str = "auto"

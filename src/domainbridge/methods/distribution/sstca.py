@@ -74,6 +74,15 @@ class SSTCA(RepresentationAdapter):
         median squared distance.
     n_landmarks, random_state : int
         The kernel is taken to this many rows, drawn with this seed. With all rows it is exact.
+
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - The MMD term and the vectors are scaled as in `TCA`. The graph's width is the median distance.
+    - At ``smoothness=1`` the graph has almost no effect. 1000 was chosen by target accuracy on the benchmark
+      sets; on a few strong directions in much noise, 1 does better.
+    - The default `label_weight` and the ``1 / n^2`` could not be checked against the paper.
     """
 
     _rules = DUAL_RULES

@@ -24,9 +24,9 @@ def solve_tca(space: Space, n_components: int, ridge: float) -> Array:
 class TCA(RepresentationAdapter):
     """Transfer component analysis (Pan, Tsang, Kwok and Yang, 2011).
 
-    Keeps the directions with much variance and a small gap between the domains' means. No label shapes
-    them. With S the scatter of all rows' kernel features and g their mean gap, they are the leading
-    solutions, of length one, of::
+    Keeps the directions with much variance and a small maximum mean discrepancy (MMD). No label shapes
+    them. With S the scatter of all rows' kernel features and g the gap between the domains' means of those,
+    they are the leading solutions, of length one, of::
 
         S v = value (g g' + ridge I) v
 
@@ -45,6 +45,13 @@ class TCA(RepresentationAdapter):
         median squared distance.
     n_landmarks, random_state : int
         The kernel is taken to this many rows, drawn with this seed. With all rows it is exact.
+
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - The MMD term is scaled as in `JDA` and the vectors have length one, so TCA is JDA's first round and
+      `ridge` means the same in both.
     """
 
     _rules = DUAL_RULES

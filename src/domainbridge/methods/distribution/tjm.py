@@ -78,6 +78,14 @@ class TJM(RepresentationAdapter):
     ----------
     history_, n_iter_, stop_reason_
         That change in each round.
+
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - It follows skada's form. A common port adds class-conditional terms, and has no factor of 2 in its
+      weights.
+    - The default size and ridge could not be checked against the paper.
     """
 
     _rules: ClassVar = {"n_landmarks": COUNT | one_of("auto")}

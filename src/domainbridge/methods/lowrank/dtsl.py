@@ -107,6 +107,13 @@ class DTSL(DiscriminantAdapter):
     history_, n_iter_, stop_reason_
         The largest violation of a constraint in each round.
 
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - It starts from the regression. The paper's start, a PCA basis, depends on the signs of the axes and the
+      order of the classes.
+
     Examples
     --------
     >>> from domainbridge import DTSL

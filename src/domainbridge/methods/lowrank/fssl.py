@@ -69,6 +69,12 @@ class FSSL(DiscriminantAdapter):
     history_, n_iter_, stop_reason_
         The objective after each round.
 
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - Only the LDA graph is offered. Text is first cut to principal components, so those are what it selects.
+
     Examples
     --------
     >>> from domainbridge import FSSL

@@ -70,6 +70,13 @@ class LTSL(DiscriminantAdapter):
     history_, n_iter_, stop_reason_
         The largest violation of a constraint in each round.
 
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - Both scatters get the mean variance added to their diagonal, since few rows make them singular.
+    - The paper's abstract confirms only the low-rank reconstruction of the target from the source.
+
     Examples
     --------
     >>> from domainbridge import LTSL

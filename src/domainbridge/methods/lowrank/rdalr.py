@@ -76,6 +76,15 @@ class RDALR(RepresentationAdapter):
     history_, n_iter_, stop_reason_
         The largest violation of a constraint in each round.
 
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - The dictionary is cut to one atom a column, which is exact for the nuclear norm.
+    - Each rotation is pulled toward the last: the objective knows no classes, and a free rotation scrambles
+      them.
+    - A target of too few rows to span the components is completed by the source's part in the other directions.
+
     Examples
     --------
     >>> from domainbridge import RDALR

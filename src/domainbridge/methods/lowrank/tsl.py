@@ -122,6 +122,15 @@ class TSL(RepresentationAdapter):
     history_, n_iter_, stop_reason_
         The objective at the start and after each step.
 
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - One bandwidth, half the median projected distance, and terms divided by their starting size make
+      `alignment` mean the same on any data. skada takes its bandwidth from the covariance, and leaves the
+      kernel's distance unsquared.
+    - It works on 100 principal components, or twice `n_components` if that is more.
+
     Examples
     --------
     >>> from domainbridge import TSL

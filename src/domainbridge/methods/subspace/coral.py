@@ -56,6 +56,14 @@ class CORAL(MomentAdapter):
         Larger values change the source less.
     classifier : str or scikit-learn classifier
         "auto" is "ridge", which never gathers the rows. The paper uses a linear SVM, "svm".
+
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - The ridge is relative, since a fixed one swamps short rows, and the means are matched too.
+    - With ``preprocess="auto"``, a domain of a handful of rows is centred nearer the pooled mean: their own
+      mean reflects their classes, not the domain.
     """
 
     _usual_classifier = "ridge"

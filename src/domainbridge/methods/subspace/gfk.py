@@ -57,6 +57,15 @@ class GFK(RepresentationAdapter):
         Each subspace's size (d), at most the rank. "auto" is 20, or two a class if that is more.
     classifier : str or scikit-learn classifier
         "auto" is the nearest neighbour by angle; "nearest" is the paper's rule.
+
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - The size is fixed, with no search, and may exceed half the columns. A domain with too few axes borrows the
+      other's.
+    - The principal angles come from one small SVD, so no columns-by-columns kernel is formed.
+    - Neighbours go by angle, since the features keep differences in length that say little about the class.
     """
 
     n_components: int | str = "auto"

@@ -63,10 +63,10 @@ def most_confident(scores: Array, share: float) -> Array:
     return selected
 
 
-def fit_round(sample: Task, guesses: Array, *, ridge: float, by_angle: bool) -> Round:
-    """The projection for these guesses at the target's labels, and the prototypes in it."""
+def fit_round(sample: Task, pseudo_labels: Array, *, ridge: float, by_angle: bool) -> Round:
+    """The projection for these pseudo-labels, and the prototypes in it."""
     rows, n_classes = np.vstack([sample.source, sample.target]), sample.n_classes
-    basis = same_label_projection(rows, np.r_[sample.source_labels, guesses], n_classes, ridge)
+    basis = same_label_projection(rows, np.r_[sample.source_labels, pseudo_labels], n_classes, ridge)
     projection = centred_projection(rows.mean(axis=0), basis)
     projected = sample.mapped(projection)
     scaling = row_scaling(projected, by_angle=by_angle)
@@ -114,14 +114,22 @@ class SPL(RepresentationAdapter):
     ridge : float
         The weight of the identity in the cost; 1 in the paper.
     max_iter : int
-        The number of fits: the first sees no guesses, and the last all. The paper's T plus one.
+        The number of fits: the first sees no pseudo-labels, and the last all. The paper's T plus one.
     classifier : str or scikit-learn classifier
-        "auto" is the rule that guesses the labels.
+        "auto" is the rule that gives the pseudo-labels.
 
     Attributes
     ----------
     history_, n_iter_, stop_reason_
-        The share of guessed target labels that changed in each round.
+        The share of pseudo-labels that changed in each round.
+
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - The graph's sums come from class sums, and the rounds see at most 20,000 rows a domain.
+    - Rows are centred before the PCA, and known target labels pin their clusters.
+    - Scores are calibrated on held-out labelled rows; the paper's are too flat to read as probabilities.
     """
 
     n_components: int | str = "auto"

@@ -38,6 +38,14 @@ class SubspaceAlignment(MomentAdapter):
     ----------
     n_components : int or "auto"
         Each subspace's size (d), at most the rank. "auto" is 20, or two a class if that is more.
+
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - The size is fixed, with no search. A domain with too few axes borrows the other's, down to a target of one
+      row.
+    - A domain of a handful of rows is centred as in `CORAL`.
     """
 
     n_components: int | str = "auto"

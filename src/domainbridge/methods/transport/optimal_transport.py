@@ -110,6 +110,17 @@ class OptimalTransport(RepresentationAdapter):
     mass_error_ : float
         The relative error reached. The fit warns if 1,000 sweeps leave it far above `tol`.
 
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - Costs are relative to their median, so `entropy` means the same at any scale. Its default was chosen while
+      looking at benchmark accuracy.
+    - Costs are capped at 50 times the entropy in single precision or, if capped pairs could carry mass, at 250
+      times in double, so that no row underflows.
+    - The plan and POT's copies of it take about 400 MB at most. A model file holds the coupled source rows,
+      scaled.
+
     Examples
     --------
     >>> from domainbridge import OptimalTransport
@@ -146,11 +157,13 @@ class OptimalTransport(RepresentationAdapter):
         if not task.has_target:
             return Solution(fit_head(classifier, task))
         sample = task.sample(seed=self.random_state)
-        moves, self.mass_error_ = self._partners(sample)
-        moves -= self._partners(sample.without_target())[0] if self.debias and self.entropy else sample.source
+        displacements, self.mass_error_ = self._partners(sample)
+        displacements -= (
+            self._partners(sample.without_target())[0] if self.debias and self.entropy else sample.source
+        )
         if self.mass_error_ > max(10 * self.tol, 1e-3):
             warnings.warn(
                 f"the coupling's margins are off by {self.mass_error_:.1%}; raise entropy", stacklevel=4
             )
-        features = task.by_side(Displace(sample.source, moves), IDENTITY)
-        return Solution(fit_head(classifier, sample.with_source(sample.source + moves)), features)
+        features = task.by_side(Displace(sample.source, displacements), IDENTITY)
+        return Solution(fit_head(classifier, sample.with_source(sample.source + displacements)), features)

@@ -20,9 +20,9 @@ from domainbridge.numerics.selection import EXACT_ROWS, gather_rows, sample_indi
 from domainbridge.steps.kernels import GaussianKernel, draw_landmarks, median_gamma, nystrom_features
 
 _FOLDS = 3
-_BUMPS = 100
-_BUMP_SHARPNESS = (0.5, 1, 2, 4, 8, 16)
-_BUMP_RIDGES = (1e-3, 1e-2, 1e-1, 1)
+_BASIS_SIZE = 100
+_GAMMA_FACTORS = (0.5, 1, 2, 4, 8, 16)
+_ULSIF_RIDGES = (1e-3, 1e-2, 1e-1, 1)
 
 
 def _values(function: RowMap, rows: Rows, width: int | None = None) -> Array:
@@ -89,32 +89,32 @@ def ratios_by_kmm(source: Rows, target: Rows, *, n_landmarks: int, max_weight: f
     return np.clip(weights[:, 0], 0, max_weight)
 
 
-def bump_heights(source_bumps: Array, target_bumps: Array, ridge: float) -> Array:
-    """uLSIF's coefficients, given each row's value under each bump."""
-    system = source_bumps.T @ source_bumps / len(source_bumps) + ridge * np.eye(source_bumps.shape[1])
-    return np.maximum(np.linalg.solve(system, target_bumps.mean(axis=0)), 0)
+def ulsif_coefficients(on_source: Array, on_target: Array, ridge: float) -> Array:
+    """uLSIF's coefficients, given each row's value under each basis function."""
+    system = on_source.T @ on_source / len(on_source) + ridge * np.eye(on_source.shape[1])
+    return np.maximum(np.linalg.solve(system, on_target.mean(axis=0)), 0)
 
 
 def ratios_by_ulsif(source: Rows, target: Rows, *, seed: int = 0) -> Array:
-    """A least-squares fit of the ratio by Gaussian bumps; half the rows choose their width and the ridge."""
+    """A least-squares fit of the ratio by Gaussian basis functions; half the rows choose their width and the ridge."""
     rng = np.random.default_rng(seed)
     samples = sample_rows(source, seed=seed), sample_rows(target, seed=seed)
     ours, theirs = (sample[rng.permutation(sample.shape[0])] for sample in samples)
-    # Centres come from the half that is fitted, since a row scores highly under its own bump.
-    centres, gamma = theirs[: 2 * _BUMPS : 2], median_gamma(stack_rows([ours, theirs]))
+    # Centres come from the half that is fitted, since a row scores highly under its own kernel.
+    centres, gamma = theirs[: 2 * _BASIS_SIZE : 2], median_gamma(stack_rows([ours, theirs]))
     distances = [squared_distances(rows, centres).astype(np.float64) for rows in (ours, theirs)]
-    bumps = {each: [np.exp(-each * gamma * side) for side in distances] for each in _BUMP_SHARPNESS}
+    kernels = {each: [np.exp(-each * gamma * side) for side in distances] for each in _GAMMA_FACTORS}
 
     def held_out_error(setting: tuple[float, float]) -> float:
-        on_source, on_target = bumps[setting[0]]
-        heights = bump_heights(on_source[::2], on_target[::2], setting[1])
-        return np.mean((on_source[1::2] @ heights) ** 2) / 2 - np.mean(on_target[1::2] @ heights)
+        on_source, on_target = kernels[setting[0]]
+        coefficients = ulsif_coefficients(on_source[::2], on_target[::2], setting[1])
+        return np.mean((on_source[1::2] @ coefficients) ** 2) / 2 - np.mean(on_target[1::2] @ coefficients)
 
     can_hold_out = min(map(len, distances)) > 1
-    sharpness, ridge = min(product(bumps, _BUMP_RIDGES), key=held_out_error) if can_hold_out else (1, 1)
-    on_source, on_target = bumps[sharpness]
-    ratio = Linear(bump_heights(on_source, on_target, ridge)[:, None])
-    return _values(chain(GaussianKernel(centres, sharpness * gamma), ratio), source)[:, 0]
+    factor, ridge = min(product(kernels, _ULSIF_RIDGES), key=held_out_error) if can_hold_out else (1, 1)
+    on_source, on_target = kernels[factor]
+    ratio = Linear(ulsif_coefficients(on_source, on_target, ridge)[:, None])
+    return _values(chain(GaussianKernel(centres, factor * gamma), ratio), source)[:, 0]
 
 
 def effective_rows(weights: Array) -> float:

@@ -53,6 +53,16 @@ class ImportanceWeighting(ClassifierAdapter):
     effective_rows_ : float
         ``sum(w)^2 / sum(w^2)`` before mixing. A small share of the source means little overlap.
 
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - The classifier gives each row odds from a fit that did not see it.
+    - KMM's kernel has rank `n_landmarks`, with a ridge the size of its diagonal, and the mean weight is exactly
+      1. The dual then has one unknown a landmark, and its solution weighs any row.
+    - uLSIF has 100 Gaussian basis functions. Half the rows choose their width and the ridge, in place of
+      leaving one out.
+
     Examples
     --------
     >>> from domainbridge import ImportanceWeighting

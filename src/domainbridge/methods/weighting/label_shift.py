@@ -70,6 +70,16 @@ class LabelShift(ClassifierAdapter):
     history_, n_iter_, stop_reason_
         With EM, the largest change of a share in each round, for the last target.
 
+    Notes
+    -----
+    Departures from the paper, and limits:
+
+    - Probabilities are calibrated on held-out rows, with a temperature and a bias for each class.
+    - Labelled target rows count as what they are, and a prior of one row a class keeps a small target from
+      ruling a class out.
+    - BBSE uses non-negative least squares in place of an inverse, and corrects the probabilities without a
+      refit. It warns when the confusion matrix is nearly singular.
+
     Examples
     --------
     >>> from domainbridge import LabelShift

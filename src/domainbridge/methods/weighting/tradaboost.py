@@ -22,7 +22,7 @@ from domainbridge.steps.combining import Summed
 
 #: Every round needs its rows in main memory, and gets at most this many of each side.
 BOOSTED_ROWS = 100_000
-#: A round without a mistake would get an infinite say, and one at chance none.
+#: A round without a mistake would get an infinite vote, and one at chance none.
 _LEAST_ERROR = 1e-3
 
 #: From row weights of mean 1 to a model, and each row's error under it, from 0 to 1.
@@ -36,18 +36,18 @@ def odds_of(error: float) -> float:
 
 
 def boost(fit: Round, is_target: Array, rounds: int) -> tuple[list[RowMap], Array, Array]:
-    """The later half of the rounds' models, their says, which add up to one, and the last row weights."""
+    """The later half of the rounds' models, their votes, which add up to one, and the last row weights."""
     fading = 1 / (1 + np.sqrt(2 * np.log(np.count_nonzero(~is_target)) / rounds))
-    weights, models, says = np.ones(len(is_target)), [], []
+    weights, models, votes = np.ones(len(is_target)), [], []
     for _ in range(rounds):
         model, errors = fit(weights)
         odds = odds_of(np.average(errors[is_target], weights=weights[is_target]))
         models.append(model)
-        says.append(-np.log(odds))
+        votes.append(-np.log(odds))
         weights = weights * np.where(is_target, odds**-errors, fading**errors)
         weights /= weights.mean()
     first = (rounds - 1) // 2
-    return models[first:], np.array(says[first:]) / sum(says[first:]), weights
+    return models[first:], np.array(votes[first:]) / sum(votes[first:]), weights
 
 
 @with_parameters
@@ -97,6 +97,6 @@ class TrAdaBoost(ClassifierAdapter):
             return head, (map_rows(head, rows).argmax(axis=1) != labels).astype(float)
 
         is_target = np.arange(len(labels)) >= len(sample.source_labels)
-        heads, says, self.weights_ = boost(fit, is_target, self.n_estimators)
-        votes = (chain(head, Rescale(float(say))) for head, say in zip(heads, says, strict=True))
-        return Solution(Summed(tuple(votes), task.n_classes))
+        heads, votes, self.weights_ = boost(fit, is_target, self.n_estimators)
+        voters = (chain(head, Rescale(float(vote))) for head, vote in zip(heads, votes, strict=True))
+        return Solution(Summed(tuple(voters), task.n_classes))
