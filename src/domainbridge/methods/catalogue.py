@@ -72,18 +72,18 @@ CATALOGUE = (
           needs_classes=False),
     Entry("gfk", "GFK", "subspace.gfk", "Compare rows in every subspace between the domains' own",
           needs_classes=False),
-    Entry("spl", "SPL", "subspace.spl", "Refit a projection on more and more confident guesses"),
+    Entry("spl", "SPL", "subspace.spl", "Refit a projection on more and more confident pseudo-labels"),
     Entry("tca", "TCA", "distribution.tca", "Keep variance while closing the gap between the means",
           needs_classes=False),
     Entry("sstca", "SSTCA", "distribution.sstca", "TCA that also keeps labels and neighbours"),
     Entry("tjm", "TJM", "distribution.tjm", "TCA that switches off unhelpful source rows",
           needs_classes=False),
-    Entry("jda", "JDA", "distribution.jda", "Close the gap within each class, on guessed labels"),
+    Entry("jda", "JDA", "distribution.jda", "Close the gap within each class, on pseudo-labels"),
     Entry("bda", "BDA", "distribution.bda", "JDA with a dial between overall and class gaps"),
     Entry("sca", "SCA", "distribution.sca", "Discriminant directions in which the domains agree"),
     Entry("jgsa", "JGSA", "distribution.jgsa", "Two coupled projections, one for each side"),
     Entry("artl", "ARTL", "distribution.artl", "A classifier with penalties for gaps and roughness"),
-    Entry("meda", "MEDA", "distribution.meda", "Kernel ARTL on GFK's features, repeated on its guesses"),
+    Entry("meda", "MEDA", "distribution.meda", "Kernel ARTL on GFK's features, repeated on pseudo-labels"),
 )
 #: The methods that predict a number.
 REGRESSORS = (
