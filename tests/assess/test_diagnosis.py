@@ -325,6 +325,13 @@ def test_tiny_tables(source_rows, target_rows):
     json.dumps(found.to_dict(), allow_nan=False)
 
 
+def test_too_few_rows_prove_nothing():
+    one_each = Problem(TOY.X_source[:30], np.arange(30), TOY.X_target, None)
+    assert "unlearnable source" not in names(judge(one_each, full=False))
+    key = np.where(np.arange(80) < 3, TOY.y_target, np.nan)
+    assert judge(TOY, answer_key=key, full=False).grade == "unknown"
+
+
 def test_a_target_with_nothing_left_to_predict():
     found = judge(TOY, CORAL(target_labels="train"), TOY.y_target, answer_key=TOY.y_target)
     assert (found.grade, found.estimate, found.measured) == ("unknown", None, None)

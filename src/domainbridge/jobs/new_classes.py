@@ -76,7 +76,7 @@ def with_new_classes(classes: Spellings, labels: np.ndarray, table: str, rows: S
         )
         if doubt and key not in marked:
             raise InputError(
-                f"{table}, row {rows[np.argmax(labels == label)]}: the label {quoted(label)} is not one of the "
+                f"{table}, row {rows[labels.tolist().index(label)]}: the label {quoted(label)} is not one of the "
                 f"source's classes. {doubt} Correct it or empty it or, for a new class, write {quoted(MARK + name)}."
             )
         by_key[key] = name

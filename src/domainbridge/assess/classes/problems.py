@@ -21,7 +21,7 @@ from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.selection import deal_folds
 from domainbridge.wording import quoted
 
-_FEWEST_ROWS, _SECOND_LOOK_ROWS = 20, 20_000
+_FEWEST_ROWS, _FEWEST_RARE_ROWS, _SECOND_LOOK_ROWS = 20, 5, 20_000
 #: Standard errors by which held-out scores must rank the classes better than chance.
 _EVIDENCE = 2.5
 #: A smaller loss against no adaptation, in accuracy or AUC, does not matter.
@@ -38,10 +38,12 @@ def _ranks_the_classes(scores: Array, labels: Array, inflation: float) -> bool:
     return bool((ranks * members).sum() > _EVIDENCE * np.sqrt(variance))
 
 
-def _default_learns(task: Task) -> bool:
-    """Whether the default method does, from half of a larger sample: it has trees, and sees more rare rows."""
+def _may_be_learned(task: Task) -> bool:
+    """Whether the default method learns from half of a larger sample: it has trees, and sees more rare rows."""
     source = Views.of(task, _SECOND_LOOK_ROWS).sample.sides[0]
     held = (deal_folds(source.labels, 2) == 0) & (np.bincount(source.labels)[source.labels] > 1)
+    if held.sum() - np.bincount(source.labels[held]).max(initial=0) < _FEWEST_RARE_ROWS:
+        return True  # Too few rows could show it either way.
     training = replace(task, sources=(source.take(np.flatnonzero(~held)),), order=None).without_target()
     tested = replace(training, sources=(source.take(np.flatnonzero(held)),))
     predictor = replace(fit_predictor(AutoAdapter(), training), task=tested)
@@ -55,7 +57,7 @@ def unlearnable_source(opinion: SecondOpinion, task: Task) -> Iterator[Problem]:
     if len(labels) < _FEWEST_ROWS or opinion.source_accuracy >= (1 + guess) / 2:
         return
     # Leaving one row out at a time doubles the variance.
-    if not _ranks_the_classes(opinion.held_out, labels, 2) and not _default_learns(task):
+    if not _ranks_the_classes(opinion.held_out, labels, 2) and not _may_be_learned(task):
         yield Problem(
             "unlearnable source",
             "The source itself cannot be learned: cross-validation on it ranks its classes no better than "

@@ -16,6 +16,7 @@ RATINGS = {"good": "reliable", "fair": "useful, with mistakes", "weak": "weak"}
 _GOOD, _GOOD_LOW, _USEFUL_ACCURACY, _USEFUL_AUC = 0.9, 0.8, 0.65, 0.7
 #: An audit settles the matter if it gives accuracy to within this, or meets this many rows of a rare class.
 _SETTLED, _SETTLED_POSITIVES = 0.08, 30
+_TOO_WIDE = 0.4
 
 
 def span(low: float, high: float, digits: int = 0) -> str:
@@ -45,7 +46,9 @@ def from_measurement(
     found = f"{np.count_nonzero(~measured.is_right):,} wrong in {measured.rows:,} checked"
     if measured.basis == "audit":  # Its rows are harder than most, so their count would mislead.
         found = f"{accuracy:.0%} right, by an audit of {measured.rows:,} rows"
-    is_plain = guess == 1  # With one class among the labels, naming it is no rival.
+    if measured.interval[1] - measured.interval[0] > _TOO_WIDE:
+        return "unknown", f"Too few rows are checked to judge by: {found}."
+    is_plain = guess > 1 - 1e-9  # With one class among the labels, naming it is no rival.
     if accuracy >= _GOOD and measured.interval[0] >= max(_GOOD_LOW, 0 if is_plain else (1 + guess) / 2):
         grade = "fair" if has_problem or is_plain else "good"
     else:
@@ -58,7 +61,7 @@ def from_measurement(
             f"The probabilities rank the rows usefully (AUC {auc:.2f}), but the predicted classes are weak: "
             f"{found}. Set a threshold, or label a few rows."
         )
-    if grade == "weak" and accuracy < guess + (1 - guess) / 4:
+    if grade == "weak" and not is_plain and accuracy < guess + (1 - guess) / 4:
         rating = f"{'little' if accuracy > guess else 'no'} better than naming the commonest class"
     return grade, f"The predictions are {rating}: {found}."
 
