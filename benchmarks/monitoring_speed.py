@@ -1,6 +1,6 @@
 """What noticing drift costs: python -m benchmarks.monitoring_speed [PYTHON]
 
-PYTHON is the interpreter of an environment with NannyML, which needs older libraries than ours.
+PYTHON is the interpreter of an environment with nannyml and statsmodels: NannyML needs older libraries than ours.
 """
 
 import json

@@ -91,8 +91,10 @@ class Bins:
             own, none = _count(rows[:, [place]] == codes), np.isnan(rows[:, place]).sum()
             values.append(np.r_[own, count - own.sum() - none, none])
         outputs = np.asarray(outputs, np.float64)
-        shares = ((each / count).astype(np.float32) for each in (above, missing, np.concatenate(values)))
-        return Shares(count, *shares, outputs.mean(axis=0), np.square(outputs).mean(axis=0))
+        above, missing, binned = (
+            (each / count).astype(np.float32) for each in (above, missing, np.concatenate(values))
+        )
+        return Shares(count, above, missing, binned, outputs.mean(axis=0), np.square(outputs).mean(axis=0))
 
     def groups(self, blocks: Blocks) -> dict[str, Array]:
         """The features that are also judged together, by their positions in `places`."""

@@ -98,7 +98,7 @@ def check_batches(
         batches=batches,
         can_update=obstacle(model) is None,
         notes=list(reader.notes),
-        report=report and str(report),
+        report=str(report) if report else None,
     )
     if report:
         from domainbridge.report.drift_page import write_drift_report

@@ -48,7 +48,7 @@ def train_files(
         raise InputError("Give one or more labelled files to train on.")
     check_outputs([save], [split_pick(file)[0] for file in sources])
     choice = MethodChoice("auto", dict(parameters or {}))
-    reading = TableOptions(**vars(options or SourceOptions()) | {"target_labels": "ignore"})
+    reading = replace(TableOptions(**vars(options or SourceOptions())), target_labels="ignore")
     progress("Reading")
     tables = read_tables(sources, reading)
     # Files are read beside a target. The last source stands in for one, and is then dropped.

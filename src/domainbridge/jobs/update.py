@@ -99,7 +99,8 @@ def update_file(
     progress("Updating")
     task = posed_batch(old, batch.rows, shown)
     judge, new = judge_for(task.outcome, **choices), updated(old, task)
-    before = _checked(old, batch, key, choices)[0]
+    # The positive class may be one that the old model lacks.
+    before = _checked(old, batch, key, choices if old.outcome_.width == task.outcome.width else {})[0]
     after, outputs = _checked(new, batch, key, choices)
     columns = judge.columns(judge.answers(outputs), task.target_labels)
     lines = prediction_table(batch.ids, columns, novelty_of(new.novelty_[min(new.heads_)], batch.rows))
@@ -111,18 +112,18 @@ def update_file(
     holds = model_file.save(new, save) if save else ()
     if output:
         write_csv(lines, output)
-    written = (None if path is None else str(path) for path in (output, save))
     return UpdateSummary(
-        str(file),
-        needs_update(old, task),
-        use,
-        len(task.known),
-        counts,
-        notes,
-        before,
-        after,
-        *written,
-        holds,
+        file=str(file),
+        updated=needs_update(old, task),
+        target_labels=use,
+        trained_on_target_rows=len(task.known),
+        predicted_classes=counts,
+        notes=notes,
+        before=before,
+        after=after,
+        output=str(output) if output else None,
+        model=str(save) if save else None,
+        model_holds=holds,
     )
 
 

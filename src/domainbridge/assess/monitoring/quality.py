@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -18,7 +19,6 @@ from domainbridge.assess.views import Views
 from domainbridge.data.outcome import UNLABELLED
 from domainbridge.data.task import TARGET, Domain, Task
 from domainbridge.digest.condensed import draw_together
-from domainbridge.methods.adapter import Adapter
 from domainbridge.methods.regression.intervals import TAILS
 from domainbridge.methods.updating.update import obstacle, refitted
 from domainbridge.numerics.arrays import Array, Rows, to_numpy
@@ -32,7 +32,7 @@ _SOURCE_ROWS, _BATCH_ROWS = 700, 400
 class Estimator:
     """Adds estimates to the findings on any number of batches."""
 
-    def __init__(self, model: Adapter) -> None:
+    def __init__(self, model: Any) -> None:
         self.model = model
 
     @cached_property
