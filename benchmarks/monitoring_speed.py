@@ -8,14 +8,16 @@ import os
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
+import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 from benchmarks.columns import mixed_table
 from benchmarks.harness import best_time, dense_pair, print_table
 from domainbridge import AutoAdapter, SourceOnly, check, save
+from domainbridge.assess.monitoring.watch import Watch
 from domainbridge.jobs.predict import predict_file
 
 ROWS = 100_000
@@ -62,16 +64,22 @@ def nannyml_seconds(python, folder, model, reference, labels, batch):
 
 
 def added_to_predict(name, model, file, folder):
-    """The same model is saved with its digest's profile and without."""
-    save(model, folder / "with.npz")
-    whole, model.digest_ = model.digest_, replace(model.digest_, profiles={})
-    save(model, folder / "without.npz")
-    model.digest_ = whole
-    seconds = [
-        best_time(lambda kind=kind: predict_file(folder / f"{kind}.npz", file, folder / "out.csv"), most=9)
-        for kind in ("without", "with")
-    ]
-    return name, *seconds, f"{seconds[1] / seconds[0] - 1:+.0%}"
+    """The time inside the check's own calls, since the difference of two runs would be mostly noise."""
+    save(model, folder / "model.npz")
+    spent = []
+
+    def timed(method):
+        def run(*arguments):
+            start = time.perf_counter()
+            result = method(*arguments)
+            spent.append(time.perf_counter() - start)
+            return result
+
+        return run
+
+    with mock.patch.multiple(Watch, add_rows=timed(Watch.add_rows), findings=timed(Watch.findings)):
+        whole = best_time(lambda: predict_file(folder / "model.npz", file, folder / "out.csv"), most=1)
+    return name, whole - sum(spent), sum(spent), f"{sum(spent) / (whole - sum(spent)):.0%}"
 
 
 def predict_rows(model, batch, folder):
@@ -96,14 +104,18 @@ def main():
         folder = Path(name)
         print_table(
             "predict, seconds",
-            ["File", "Without the check", "With it", "Added"],
+            ["File", "The rest", "The check", "Added"],
             predict_rows(model, batch, folder),
         )
         ours = best_time(lambda: check(model, batch))
         rows = [("domainbridge.check", ours, 1.0)]
         if sys.argv[1:]:
             theirs = nannyml_seconds(sys.argv[1], folder, model, target, truth, batch)
-            rows.append(("NannyML", theirs, theirs / ours))
+            whole = theirs + best_time(lambda: model.predict_proba(batch), most=1)
+            rows += [
+                ("NannyML, with the predictions that it needs", whole, whole / ours),
+                ("NannyML, given them", theirs, theirs / ours),
+            ]
         print_table(
             f"Drift and estimated quality of {ROWS:,} x 48 mixed", ["", "Seconds", "Times ours"], rows
         )
