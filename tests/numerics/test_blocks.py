@@ -11,7 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from domainbridge.numerics import chunks, spectral
+from domainbridge.numerics import chunks, spectral, svm
 from domainbridge.numerics.calibration import fit_softmax
 from domainbridge.numerics.moments import class_sums
 from domainbridge.numerics.neighbours import nearest_indices
@@ -101,3 +101,12 @@ def test_svm_is_scikit_learns(store):
     resumed = fit_svm(store(rows), labels, 0.2 * WEIGHTS, start=fit_svm(rows, LABELS, WEIGHTS))
     for found in (cold, resumed):
         assert_allclose(found(rows), peer.decision_function(rows), atol=0.01)
+
+
+def test_svm_in_single_precision_chunks_is_scikit_learns(monkeypatch):
+    monkeypatch.setattr(svm, "_FULL_PRECISION_ENTRIES", 0)
+    monkeypatch.setattr(chunks, "_HOST_ENTRIES", 1)
+    rows, labels = normalize(X), np.digitize(X[:, 0] + X[:, 1], [1.5, 2.5])
+    peer = LinearSVC(C=0.2, dual=False, tol=1e-10).fit(rows, labels, WEIGHTS)
+    found = fit_svm(rows.astype(np.float32), labels, 0.2 * WEIGHTS)
+    assert_allclose(found(rows), peer.decision_function(rows), atol=0.01)

@@ -29,6 +29,8 @@ from domainbridge.numerics.spectral import significant_eigh
 
 _ATOM_BLOCK = 16
 _SETTLING_SWEEPS = 10
+# Settled codes reach the model only through the domains' means, which are steady over this many rows.
+_MANY_ROWS, _SETTLING_SWEEPS_OF_MANY = 2**15, 2
 # Larger fits run in float32, which halves their time and moves the objective far less than a round does.
 _FULL_PRECISION_ENTRIES = 2**18
 
@@ -132,7 +134,8 @@ def learn_codes(
     result = solve_crodomsc(reduced, coding, coupling, sparsity=sparsity, max_iter=max_iter, tol=tol)
     codebook, codes = result.solution.codebook, result.solution.codes
     _check_convex(codebook, coupling)
-    for _ in range(_SETTLING_SWEEPS if coupling.highest else 1):
+    sweeps = _SETTLING_SWEEPS if count < _MANY_ROWS else _SETTLING_SWEEPS_OF_MANY
+    for _ in range(sweeps if coupling.highest else 1):
         codes = improve_codes(codes, reduced, codebook, coupling, sparsity)
     return replace(result, solution=Coding(codebook if back is None else (codebook @ back.T) @ rows, codes))
 
