@@ -90,6 +90,12 @@ def test_what_labels_taught_outlasts_batches_without_any(trained, lesson, tmp_pa
         assert model.score(rows, labels) > 0.9
 
 
+def test_a_labelled_batch_without_a_class_does_not_erase_it(trained):
+    rows, labels = split(customers(seed=1, classes=("keep", "leave")))
+    later, truth = split(customers(seed=2))
+    assert trained.update(rows, labels).update(later).score(later, truth) > 0.95
+
+
 def test_a_few_labels_leave_no_trace_of_their_rows_in_the_digest(trained):
     rows, labels = split(customers(seed=1, shift=12))
     (batch,) = trained.update(rows, few(labels, 3)).digest_.batches

@@ -60,8 +60,8 @@ class Digest:
     sources: dict[int, Condensed]
     #: The oldest first.
     batches: tuple[Batch, ...]
-    #: For a quantity, of the batches before the last.
-    lesson: Lesson | None = None
+    #: What the labels of the batches before the last have taught: a `Lesson`, or a classifier's fit.
+    lesson: Any = None
 
     @classmethod
     def of(cls, task: Task, row_map: Callable[[int], RowMap], *, with_cells: bool) -> Digest:

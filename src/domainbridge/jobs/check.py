@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from domainbridge.assess.monitoring.checking import check_tolerance, fitted_profile
+from domainbridge.assess.monitoring.checking import check_tolerance, checked_target
 from domainbridge.assess.monitoring.findings import BatchCheck
 from domainbridge.assess.monitoring.quality import Estimator
 from domainbridge.assess.monitoring.watch import Watch
@@ -34,7 +34,7 @@ MOST_BATCHES = 1000
 
 @dataclass(frozen=True)
 class CheckSummary:
-    """What `check_files` found."""
+    """What `check_batches` found."""
 
     method: str
     model: str
@@ -84,7 +84,7 @@ def check_batches(
     check_tolerance(tolerance)
     check_outputs([report], [model_file, *(split_pick(file)[0] for file in files)])
     model = load(model_file)
-    fitted_profile(model)
+    checked_target(model)
     reader, estimator, batches = ModelReader(model, options or FileOptions(), by), Estimator(model), []
     for group in [files] if by else [[file] for file in files]:
         for name, watch in _watched(model, reader, group, period, progress):
@@ -120,26 +120,19 @@ def _watched(
     for file in files:
         progress(f"Reading {file}")
         for run in reader.runs(file):
-            outputs, coded = (
-                map_rows(model.row_map(), run.rows),
-                None if run.labels is None else labels.code(run.labels, reader.spellings),
-            )
-            groups = (
-                {str(file): np.arange(len(outputs))}
-                if run.batches is None
-                else batch_names(run.batches, period)
-            )
+            whole = {str(file): np.arange(len(run.ids))}
+            groups = whole if run.batches is None else batch_names(run.batches, period)
+            coded = None if run.labels is None else labels.code(run.labels, reader.spellings)
             if len(watches.keys() | groups.keys()) > MOST_BATCHES:
                 raise InputError(
                     f"{quoted(reader.by)} makes over {MOST_BATCHES:,} batches, which is the limit. Choose a column "
                     "with fewer values, or group its dates with --period."
                 )
             for name, own in groups.items():
-                watch = watches[name] = watches.get(name) or Watch(model, fitted_profile(model))
-                watch.add_rows(*(select_rows(each, own) for each in (run.rows, outputs, run.table)))
-                if coded:
-                    known = own[coded[0][own]]
-                    watch.add_labels(coded[1][known], outputs[known])
+                watch = watches[name] = watches.get(name) or Watch(model)
+                watch.add_rows(select_rows(run.rows, own), select_rows(run.table, own))
+                if coded and len(known := own[coded[0][own]]):
+                    watch.add_labels(coded[1][known], map_rows(model.row_map(), select_rows(run.rows, known)))
     reader.notes |= dict.fromkeys(labels.notes(", ".join(map(str, files))))
     for name in in_order(list(watches)):
         if not labels.can_measure:

@@ -70,14 +70,13 @@ def predict_file(
     reader = ModelReader(model, options or FileOptions())
     choices = {"probabilities": probabilities, "positive": positive, "threshold": threshold, "cost": cost}
     judge = judge_for(model.outcome_, **with_saved_rule(model, choices, reader.notes))
-    profile = next(iter(model.digest_.profiles.values()), None) if model.digest_ else None
-    watch, labels = Watch(model, profile, getattr(judge, "decision", None)), BatchLabels(model.outcome_)
+    watch, labels = Watch(model, getattr(judge, "decision", None)), BatchLabels(model.outcome_)
     novelty = model.novelty_ and next(iter(model.novelty_.values()))
     counts = Counter[Any]()
 
     def predictions() -> Iterator[pd.DataFrame]:
         for run in reader.runs(file):
-            watch.add_rows(run.rows, outputs := map_rows(model.row_map(), run.rows), run.table)
+            watch.add_rows(run.rows, run.table, outputs := map_rows(model.row_map(), run.rows))
             if run.labels is not None:
                 given, codes = labels.code(run.labels, reader.spellings)
                 watch.add_labels(codes[given], outputs[given])

@@ -137,11 +137,8 @@ def _check_files(model: File, inputs: list[File | None], save: File | None, outp
 
 def _checked(model: Any, batch: Run, key: Array | None, choices: dict[str, Any]) -> tuple[BatchCheck, Array]:
     """What a check finds, and the model's outputs."""
-    target, profiles = max(each for each in model.heads_ if each < 0), model.digest_.profiles
-    watch = Watch(
-        model, profiles.get(target), getattr(judge_for(model.outcome_, **choices), "decision", None)
-    )
-    watch.add_rows(batch.rows, outputs := map_rows(model.row_map(target), batch.rows), batch.table)
+    watch = Watch(model, getattr(judge_for(model.outcome_, **choices), "decision", None))
+    watch.add_rows(batch.rows, batch.table, outputs := map_rows(model.row_map(watch.domain), batch.rows))
     if key is not None:
         known = pd.notna(key)
         watch.add_labels(model.outcome_.code(key[known]), outputs[known])

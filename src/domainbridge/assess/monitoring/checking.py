@@ -16,13 +16,11 @@ from domainbridge.data.outcome import as_labels, is_known
 from domainbridge.data.pairing import in_step
 from domainbridge.data.tables import as_table, count_rows, is_frame, is_lazy_frame, select_rows, to_pandas
 from domainbridge.digest.drift import TOLERANCE
-from domainbridge.digest.profile import Profile
 from domainbridge.digest.record import NO_DIGEST
 from domainbridge.errors import InputError
 from domainbridge.methods.adapter import Adapter
 from domainbridge.numerics.arrays import to_numpy
 from domainbridge.numerics.cells import LEAST_ROWS
-from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.selection import EXACT_ROWS, gather_rows, sample_indices
 from domainbridge.wording import quoted
 
@@ -52,15 +50,14 @@ def check(
     check_is_fitted(model)
     check_tolerance(tolerance)
     X, y = in_step(X, y=y)
-    watch, table = Watch(model, fitted_profile(model, sample_domain)), as_table(X, "X")
+    watch, table = Watch(model, domain=checked_target(model, sample_domain)), as_table(X, "X")
     chosen, intake = sample_indices(count := count_rows(table), EXACT_ROWS), model.intakes_[-1]
     if is_lazy_frame(table):
         rows, some = gather_rows(intake.read(table, "X", "the model"), chosen), None
     else:
         some = select_rows(table, chosen)
         rows = gather_rows(intake.read(some, "X", "the model"))
-    cells = to_pandas(some) if is_frame(some) else None
-    watch.add_rows(rows, map_rows(model.row_map(sample_domain), rows), cells)
+    watch.add_rows(rows, to_pandas(some) if is_frame(some) else None)
     if y is not None:
         labels = as_labels(y, count, "y")
         given = ~model.outcome_.is_blank(labels)
@@ -81,8 +78,8 @@ def check_tolerance(tolerance: Any) -> None:
         raise InputError(f"tolerance must be at least 0 and under 1, such as {TOLERANCE}; got {tolerance!r}")
 
 
-def fitted_profile(model: Adapter, domain: int | None = None) -> Profile:
-    """What batches are compared with, or an error that says why the model lacks it."""
+def checked_target(model: Adapter, domain: int | None = None) -> int:
+    """The id of the target that batches are compared with, or an error that says what the model lacks."""
     if model.digest_ is None:
         raise InputError(NO_DIGEST)
     if (key := model._fitted_domain(domain)) >= 0:
@@ -92,4 +89,4 @@ def fitted_profile(model: Adapter, domain: int | None = None) -> Profile:
             f"The model was fitted for fewer than {LEAST_ROWS} rows, of which it keeps no summary to compare a "
             "batch with. Fit or update it on more rows."
         )
-    return model.digest_.profiles[key]
+    return key

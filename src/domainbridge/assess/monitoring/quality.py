@@ -48,7 +48,7 @@ class Estimator:
 
     @one_thread_pool()
     def __call__(self, watch: Watch, found: BatchCheck) -> BatchCheck:
-        rows, outputs = watch.sample()
+        rows, _, outputs = watch.sample
         if not watch.classes:
             return replace(found, estimated_rmse=self._rmse(rows, outputs, drifted=bool(found.drifted)))
         if self._stand_ins:

@@ -21,7 +21,8 @@ from domainbridge.methods.auto.encoding import unit_conversion
 from domainbridge.methods.auto.sample import SourceSample
 from domainbridge.methods.auto.settings import Settings
 from domainbridge.methods.auto.source_model import SourceFit, fit_source, stack
-from domainbridge.numerics.arrays import Array
+from domainbridge.numerics.arrays import Array, to_numpy
+from domainbridge.numerics.cells import LEAST_ROWS
 from domainbridge.numerics.chunks import map_rows, stack_rows
 from domainbridge.numerics.maps import IDENTITY, Rescale, chain
 from domainbridge.numerics.selection import sample_rows
@@ -45,9 +46,8 @@ def refitted(model: Any, task: Task) -> Any:
     new.outcome_, new.intakes_, new.numbered_ = task.outcome, task.intakes, task.numbered
     head = new._solve(_in_first_units(task, new._settings), lesson or source).head[batch]
     new.source_fit_, new.source_accuracy_ = source, source.accuracy
-    new.heads_ = {key: source.probabilities(task.n_classes) for key in model.heads_ if key >= 0} | {
-        batch: head
-    }
+    as_source = source.probabilities(task.n_classes)
+    new.heads_ = {key: as_source for key in model.heads_ if key >= 0} | {batch: head}
     new.features_ = dict.fromkeys(new.heads_, IDENTITY)
     new.novelty_ = Novelties(task, {batch: head}, new.features_)
     new.digest_ = replace(digest, lesson=lesson)
@@ -56,22 +56,24 @@ def refitted(model: Any, task: Task) -> Any:
 
 def _stand_ins(digest: Digest, n_classes: int) -> tuple[Domain, ...]:
     """The latest batch that had labels comes first, since drift is measured against the first."""
-    batches = {key: each for key, each in enumerate(digest.batches, max(digest.sources) + 1) if each.cells}
-    every = draw_together(digest.sources | {key: each.cells for key, each in batches.items() if each.cells})
-    sources, taught, guessed = every[: len(digest.sources)], [], []
-    counts = np.sum([np.bincount(each.labels, each.weights, n_classes) for each in sources], axis=0)
-    for drawn, batch in zip(every[len(sources) :], batches.values(), strict=True):
-        weights = np.full(len(drawn.labels), np.sum(counts) / len(drawn.labels))
-        if batch.n_labels:
-            taught.append(
-                replace(drawn, weights=weights * min(1 + batch.n_labels / _EVEN_LABELS, _MOST_WEIGHT))
-            )
-        else:  # Guessed class shares would feed on themselves, so they are pulled back to the source's.
-            pulls = (counts + 1) / np.maximum(np.bincount(drawn.labels, weights, n_classes), 1)
-            guessed.append(
-                replace(drawn, weights=weights * np.clip(pulls, 1 / _MOST_PULL, _MOST_PULL)[drawn.labels])
-            )
-    return (*taught[::-1], *sources, *guessed)
+    batches = dict(enumerate(digest.batches, max(digest.sources) + 1))
+    drawn = draw_together(digest.sources | {key: each.cells for key, each in batches.items() if each.cells})
+    sources, later = drawn[: len(digest.sources)], drawn[len(digest.sources) :]
+    total, taught = sum(len(each.labels) for each in sources), []
+    for each in reversed(later):
+        if n_labels := batches[each.id].n_labels:
+            weight = min(1 + n_labels / _EVEN_LABELS, _MOST_WEIGHT) * total / len(each.labels)
+            taught.append(replace(each, weights=np.full(len(each.labels), weight)))
+    counts = np.sum([np.bincount(each.labels, each.weights, n_classes) for each in taught + sources], axis=0)
+    guessed = (_pulled(each, counts / counts.sum(), total) for each in later if not batches[each.id].n_labels)
+    return (*taught, *sources, *guessed)
+
+
+def _pulled(guessed: Domain, shares: Array, total: int) -> Domain:
+    """Guessed class shares would feed on themselves, so weights pull them toward the labelled `shares`."""
+    own = np.bincount(guessed.labels)[guessed.labels] / len(guessed.labels)
+    pulls = np.clip(shares[guessed.labels] / own, 1 / _MOST_PULL, _MOST_PULL)
+    return replace(guessed, weights=pulls * total / len(pulls))
 
 
 def _in_first_units(task: Task, settings: Settings) -> Task:
@@ -94,11 +96,8 @@ def _lesson(model: Any, task: Task) -> SourceFit | None:
         return digest.lesson
     rows = _many_rows(last, task)
     taught = Domain(0, rows, _drawn_labels(map_rows(model.row_map(), rows)))
-    if len(np.unique(taught.labels)) < 2:
-        return digest.lesson
-    sample = SourceSample.of(
-        Task((taught,), (), model.outcome_, intakes=model.intakes_).without_target(), model._settings
-    )
+    alone = Task((_with_every_class(taught, digest),), (), model.outcome_, intakes=model.intakes_)
+    sample = SourceSample.of(alone.without_target(), model._settings)
     pupil, held_out = fit_source(sample, model._settings)
     anchor, part = source.of_classes(sample.classes), sample.pooled.take(held_out.rows)
     factors, bias = stack([anchor.logits(part.rows), held_out.logits], part.labels, np.ones(len(part.labels)))
@@ -108,6 +107,17 @@ def _lesson(model: Any, task: Task) -> SourceFit | None:
     )
     logits = chain(Summed(tuple(members), model._settings.landmarks), Standardise(-bias, np.ones(len(bias))))
     return replace(pupil, logits=logits)
+
+
+def _with_every_class(taught: Domain, digest: Digest) -> Domain:
+    """Stand-ins of the source keep alive the classes that a batch happens to lack."""
+    parts = [taught]
+    for source in draw_together(digest.sources):
+        for label in np.setdiff1d(source.labels, np.concatenate([each.labels for each in parts])):
+            parts.append(source.take(np.flatnonzero(source.labels == label)[:LEAST_ROWS]))
+    stored = sparse.csr_array if sparse.issparse(taught.rows) else to_numpy
+    rows = stack_rows([stored(each.rows) for each in parts])
+    return Domain(taught.id, rows, np.concatenate([each.labels for each in parts]))
 
 
 def _drawn_labels(probabilities: Array) -> Array:

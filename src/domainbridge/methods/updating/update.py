@@ -60,12 +60,8 @@ def posed_batch(model: Any, rows: Rows, labels: Array) -> Task:
     given = ~model.outcome_.is_blank(labels)
     outcome = model.outcome_.including(labels[given])
     codes, targets = outcome.code(labels), [key for key in model.heads_ if key < 0]
-    return Task(
-        (),
-        (Domain(targets[0] if len(targets) == 1 else TARGET, rows, np.where(given, codes, no_label(codes))),),
-        outcome,
-        intakes=model.intakes_,
-    )
+    batch = Domain(targets[0] if len(targets) == 1 else TARGET, rows, np.where(given, codes, no_label(codes)))
+    return Task((), (batch,), outcome, intakes=model.intakes_)
 
 
 def needs_update(model: Any, task: Task) -> bool:
@@ -93,7 +89,8 @@ def updated(model: Any, task: Task) -> Any:
             f"An update needs at least {LEAST_ROWS} rows, and the batch has {len(batch.labels)}. Gather more first."
         )
     new = refitted(model, task)
-    batches = _remembered(new.digest_.batches, batch_of(task, batch, new.row_map()))
+    # A regressor's lesson is all that it uses of earlier batches.
+    batches = _remembered(new.digest_.batches if task.n_classes else (), batch_of(task, batch, new.row_map()))
     new.digest_ = replace(
         new.digest_, profiles={batch.id: profile_of(task, batch, new.row_map())}, batches=batches
     )
