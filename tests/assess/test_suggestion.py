@@ -47,16 +47,11 @@ def test_the_classes_that_are_confused_come_first():
     assert np.mean(problem.y_target[ask(problem, AutoAdapter(), rows=12)] >= 2) >= 0.8
 
 
-def test_with_two_classes_the_picks_mirror_the_shares():
-    toy = blobs(1000, classes=2)
-    kept = (toy.y_target == 0) | (np.arange(800) < 200)
-    skewed = type(TOY)(toy.X_source, toy.y_source, toy.X_target[kept], toy.y_target[kept])
-    first, shown = ask(skewed, rows=20), np.full(kept.sum(), np.nan)
-    shown[first] = skewed.y_target[first]
-    second = ask(skewed, y_target=shown, rows=20)
-    assert len({*first, *second}) == 40
-    for rows in first, second:
-        assert skewed.y_target[rows].mean() == pytest.approx(skewed.y_target.mean(), abs=0.07)
+def test_with_a_rare_class_the_picks_include_it():
+    toy = blobs(2000, classes=2, separation=3, shift=0)
+    source, target = ((y == 0) | (np.arange(len(y)) < 100) for y in (toy.y_source, toy.y_target))
+    rare = type(TOY)(toy.X_source[source], toy.y_source[source], toy.X_target[target], toy.y_target[target])
+    assert rare.y_target[ask(rare, SourceOnly(), rows=20)].sum() >= 4  # Random rows hold one.
 
 
 def test_twins_of_labelled_rows_are_passed_over():

@@ -1,4 +1,4 @@
-"""Greedy choices of rows that stand for many others."""
+"""A greedy choice of rows that stand for many others."""
 
 from __future__ import annotations
 
@@ -33,15 +33,3 @@ def cover(similarity: Array, weights: Array, covered: Array, count: int) -> Arra
         gains += gains_from(changed, raised) - gains_from(changed, covered)
         gains[best], covered = -np.inf, raised
     return np.array(chosen)
-
-
-def herd(similarity: Array, count: int, n_known: int) -> Array:
-    """Greedily, the rows that bring the labelled ones' distribution nearest to that of all rows."""
-    typical, near_chosen = similarity.mean(axis=0), similarity[:n_known].sum(axis=0)
-    chosen = list(range(n_known))
-    for _ in range(min(count, len(similarity) - n_known)):
-        gains = typical - near_chosen / (len(chosen) + 1)
-        gains[chosen] = -np.inf
-        chosen.append(int(gains.argmax()))
-        near_chosen += similarity[chosen[-1]]
-    return np.array(chosen[n_known:])

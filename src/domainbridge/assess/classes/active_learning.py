@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from domainbridge.assess.classes.second_opinion import SecondOpinion
-from domainbridge.assess.covering import CANDIDATES, cover, herd, similarities
+from domainbridge.assess.covering import CANDIDATES, cover, similarities
 from domainbridge.assess.predictor import Predictor
 from domainbridge.assess.views import Views
 from domainbridge.numerics.arrays import Array
@@ -16,8 +16,6 @@ def pick_rows(predictor: Predictor, count: int) -> Array:
     sample, n_known = views.sample, len(views.sample.known)
     order = views.n_source + np.r_[sample.known, sample.unknown]
     similarity = similarities(views.aligned_gram[np.ix_(order, order)])
-    if sample.n_classes == 2:  # Here most mistakes come from wrong class shares, which typical rows reveal.
-        return views.asked[herd(similarity, count, n_known) - n_known]
     probabilities = predictor.outputs(predictor.task.sides[1], views.asked)
     classes = np.r_[sample.target_labels[sample.known], probabilities.argmax(axis=1)]
     similarity *= classes[:, None] == classes  # A label speaks only for rows that are put in the same class.
