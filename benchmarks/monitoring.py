@@ -153,7 +153,7 @@ def stream(data_set, options, n_labels):
         rows = rng.choice(pool, min(500, len(pool) // 2), replace=False)
         shown = np.where(np.arange(len(rows)) < n_labels, pair.y_target[rows], np.nan)
         model = model.update(select_rows(pair.X_target, rows), shown)
-        if turn in (0, 50):
+        if turn in (0, 5, 50):
             model, size = through_file(model)
             results.append((score(model, select_rows(pair.X_target, kept), pair.y_target[kept]), size))
     return data_set.name, n_labels, *itertools.chain(*zip(*results, strict=True))
@@ -163,7 +163,18 @@ def unchanging(options):
     sets = chosen(suite.CLASSIFICATION + suite.REGRESSION, options, "gas,shoppers,air_sensor_co")
     rows = (stream(each, options, n_labels) for each in sets for n_labels in (0, 10))
     print_table(
-        "Fifty more updates", ["Set", "Labels a batch", "Score before", "After", "kB before", "After"], rows
+        "Fifty more updates",
+        [
+            "Set",
+            "Labels a batch",
+            "Score at first",
+            "After 5",
+            "After 50",
+            "kB at first",
+            "After 5",
+            "After 50",
+        ],
+        rows,
     )
 
 

@@ -60,7 +60,7 @@ class Digest:
     sources: dict[int, Condensed]
     #: The oldest first.
     batches: tuple[Batch, ...]
-    #: What the labels of the batches before the last have taught: a `Lesson`, or a classifier's fit.
+    #: What the batches' labels have taught: a regressor's `Lesson`, or a classifier's model of them.
     lesson: Any = None
 
     @classmethod

@@ -1,7 +1,7 @@
 """Updating the default classifier: its solver runs on stand-ins for the source and for earlier batches.
 
 The model of the source, trees included, is the one that the real rows taught. What labels have taught since is
-carried as a lesson: that model stacked with one of the batch that had them.
+carried as a lesson, which takes its place.
 """
 
 from __future__ import annotations
@@ -13,21 +13,19 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from domainbridge.data.task import Domain, Task
+from domainbridge.data.outcome import UNLABELLED
+from domainbridge.data.task import TARGET, Domain, Task
 from domainbridge.digest.condensed import draw_together
 from domainbridge.digest.novelty import Novelties
-from domainbridge.digest.record import BATCH_ROWS, Batch, Digest
+from domainbridge.digest.record import BATCH_ROWS, Digest
 from domainbridge.methods.auto.encoding import unit_conversion
 from domainbridge.methods.auto.sample import SourceSample
 from domainbridge.methods.auto.settings import Settings
-from domainbridge.methods.auto.source_model import SourceFit, fit_source, stack
-from domainbridge.numerics.arrays import Array, to_numpy
-from domainbridge.numerics.cells import LEAST_ROWS
-from domainbridge.numerics.chunks import map_rows, stack_rows
-from domainbridge.numerics.maps import IDENTITY, Rescale, chain
+from domainbridge.methods.auto.source_model import SourceFit
+from domainbridge.methods.updating.distillation import distilled
+from domainbridge.numerics.arrays import Array
+from domainbridge.numerics.maps import IDENTITY
 from domainbridge.numerics.selection import sample_rows
-from domainbridge.steps.columns import Standardise
-from domainbridge.steps.combining import Summed
 
 #: Beside the source, a batch with this many labels weighs twice as much as one with none; and the most it weighs.
 _EVEN_LABELS, _MOST_WEIGHT = 20, 8.0
@@ -90,45 +88,9 @@ def _in_first_units(task: Task, settings: Settings) -> Task:
 
 
 def _lesson(model: Any, task: Task) -> SourceFit | None:
-    """If the last batch had labels, a model of bounded size that answers as the one fitted for that batch."""
-    digest, source = model.digest_, model.source_fit_
-    if not (digest.batches and (last := digest.batches[-1]).n_labels):
+    """An update leaves its lesson in the digest. After a fit with labels, it is learned now, on stand-ins."""
+    digest = model.digest_
+    if digest.lesson or not (digest.batches and (last := digest.batches[-1]).n_labels):
         return digest.lesson
-    rows = _many_rows(last, task)
-    taught = Domain(0, rows, _drawn_labels(map_rows(model.row_map(), rows)))
-    alone = Task((_with_every_class(taught, digest),), (), model.outcome_, intakes=model.intakes_)
-    sample = SourceSample.of(alone.without_target(), model._settings)
-    pupil, held_out = fit_source(sample, model._settings)
-    anchor, part = source.of_classes(sample.classes), sample.pooled.take(held_out.rows)
-    factors, bias = stack([anchor.logits(part.rows), held_out.logits], part.labels, np.ones(len(part.labels)))
-    members = (
-        chain(each.logits, Rescale(float(factor)))
-        for each, factor in zip((anchor, pupil), factors, strict=True)
-    )
-    logits = chain(Summed(tuple(members), model._settings.landmarks), Standardise(-bias, np.ones(len(bias))))
-    return replace(pupil, logits=logits)
-
-
-def _with_every_class(taught: Domain, digest: Digest) -> Domain:
-    """Stand-ins of the source keep alive the classes that a batch happens to lack."""
-    parts = [taught]
-    for source in draw_together(digest.sources):
-        for label in np.setdiff1d(source.labels, np.concatenate([each.labels for each in parts])):
-            parts.append(source.take(np.flatnonzero(source.labels == label)[:LEAST_ROWS]))
-    stored = sparse.csr_array if sparse.issparse(taught.rows) else to_numpy
-    rows = stack_rows([stored(each.rows) for each in parts])
-    return Domain(taught.id, rows, np.concatenate([each.labels for each in parts]))
-
-
-def _drawn_labels(probabilities: Array) -> Array:
-    """A class for each row, drawn by its probabilities. The likeliest class would lose all doubt."""
-    chances = np.random.default_rng(0).random((len(probabilities), 1))
-    return (probabilities.cumsum(axis=1)[:, :-1] < chances).sum(axis=1)
-
-
-def _many_rows(batch: Batch, task: Task) -> Array:
-    if not batch.cells:
-        return sample_rows(task.target, BATCH_ROWS)
-    return stack_rows(
-        [batch.cells.draw(seed=seed).rows for seed in range(max(BATCH_ROWS // batch.cells.sizes.sum(), 1))]
-    )
+    rows = last.cells.draw().rows if last.cells else sample_rows(task.target, BATCH_ROWS)
+    return distilled(model, Domain(TARGET, rows, np.full(rows.shape[0], UNLABELLED)))

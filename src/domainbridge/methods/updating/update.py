@@ -17,10 +17,11 @@ from domainbridge.digest.profile import sample_size
 from domainbridge.digest.record import NO_DIGEST, Batch, batch_of, profile_of
 from domainbridge.errors import InputError
 from domainbridge.methods.updating import classes, quantity
+from domainbridge.methods.updating.distillation import distilled
 from domainbridge.numerics.arrays import Array, Rows
 from domainbridge.numerics.cells import LEAST_ROWS
 from domainbridge.numerics.chunks import map_rows
-from domainbridge.numerics.selection import sample_rows
+from domainbridge.numerics.selection import EXACT_ROWS, sample_rows
 from domainbridge.numerics.threads import one_thread_pool
 
 _RECENT = 3
@@ -94,6 +95,9 @@ def updated(model: Any, task: Task) -> Any:
     new.digest_ = replace(
         new.digest_, profiles={batch.id: profile_of(task, batch, new.row_map())}, batches=batches
     )
+    if task.n_classes and len(task.known):
+        lesson = distilled(new, batch.take(batch.draw(EXACT_ROWS), gather=True))
+        new.digest_ = replace(new.digest_, lesson=lesson)
     return new
 
 
