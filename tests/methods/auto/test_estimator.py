@@ -61,7 +61,6 @@ def test_without_drift_it_corrects_shares_alone_and_nears_the_best_rule(shares):
 @pytest.mark.parametrize(
     ("shares", "strategy"), [((1 / 3,) * 3, "usual shares"), ((0.7, 0.2, 0.1), "new shares")]
 )
-@pytest.mark.xfail(reason="the gates are not fitted yet")
 def test_drift_is_undone_whatever_the_shares(shares, strategy):
     task = problem(shares, drift=4, separation=3.5)
     model = fit(task)
@@ -170,7 +169,6 @@ def test_each_target_has_a_model_of_its_own(tmp_path):
         assert_allclose(model.class_shares_[key], alone.class_shares_)
 
 
-@pytest.mark.xfail(reason="the gates are not fitted yet")
 def test_batches_in_the_target_are_not_taken_for_classes():
     # The classes differ in one peak; each of the target's batches has a rough baseline of its own.
     rng = np.random.default_rng(0)
@@ -184,7 +182,6 @@ def test_batches_in_the_target_are_not_taken_for_classes():
     assert accuracy(fit(task), task) > accuracy(fit(task, model=SourceOnly()), task) - 0.02
 
 
-@pytest.mark.xfail(reason="the gates are not fitted yet")
 def test_a_sample_stands_for_a_large_table():
     task = problem((0.7, 0.2, 0.1), drift=4, separation=3.5, rows=4000)
     model = fit(task, model=with_settings(source_rows=400, target_rows=400))
@@ -213,7 +210,6 @@ def test_any_width_with_many_classes_or_few_rows(width):
 
 
 @pytest.mark.parametrize("drift", [-1, 0.3, 1])
-@pytest.mark.xfail(reason="the gates are not fitted yet")
 def test_a_rare_class_that_overlaps_the_common_one_stays_rare(drift):
     rng = np.random.default_rng(0)
     y = (rng.random((2, 800)) < 0.05).astype(int)
@@ -239,14 +235,12 @@ def on_a_line(shares, offset=0.0, noise=1.0, width=5, seed=0):
 
 @pytest.mark.parametrize("width", [1, 5, 60])
 @pytest.mark.parametrize("offset", [-3, 1.5, 3, 6])
-@pytest.mark.xfail(reason="the gates are not fitted yet")
 def test_an_offset_along_the_classes_is_not_taken_for_a_single_class(offset, width):
     task = Problem(*on_a_line([0.5, 0.5], width=width), *on_a_line([0.5, 0.5], offset, width=width, seed=1))
     assert accuracy(fit(task), task) > 0.89  # Bayes' rule gets 0.93.
 
 
 @pytest.mark.parametrize("noise", [1, 1.3])
-@pytest.mark.xfail(reason="the gates are not fitted yet")
 def test_a_single_class_is_not_taken_for_an_offset(noise):
     task = Problem(*on_a_line([0.5, 0.5]), *on_a_line([0.02, 0.98], noise=noise, seed=1))
     assert accuracy(fit(task), task) > 0.85

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import optimize, special
 
-from domainbridge.data.outcome import UNLABELLED
 from domainbridge.data.task import Domain
 from domainbridge.methods.auto.drift import unexplained_drift
-from domainbridge.methods.auto.encoding import Encoding
+from domainbridge.methods.auto.encoding import Encoding, unit_conversion
 from domainbridge.methods.auto.learner import Features, SourceRidge
-from domainbridge.methods.auto.sample import SourceSample
+from domainbridge.methods.auto.sample import SourceSample, draw_target
 from domainbridge.methods.auto.self_training import Rule, SelfTraining, first_offset, suggested_shares
 from domainbridge.methods.auto.settings import Settings, View
 from domainbridge.methods.auto.shares import bias_toward, brier_skill
 from domainbridge.methods.auto.source_model import SourceFit
-from domainbridge.methods.auto.views import ViewMaker, Weights
-from domainbridge.methods.auto.vote import Vote
+from domainbridge.methods.auto.views import ViewMaker
+from domainbridge.methods.auto.vote import Graph, Vote, spread
 from domainbridge.numerics.arrays import Array, softmax
 from domainbridge.numerics.cells import LEAST_ROWS
 from domainbridge.numerics.maps import RowMap, chain
@@ -36,12 +35,27 @@ class Candidates:
 
     sample: SourceSample
     source: SourceFit
+    #: The target's sampled rows after `conversion`, and their numbers in it.
     target: Domain
+    conversion: RowMap
+    origins: Array
     #: The target's class shares, if the user knows them.
     given: Array | None
     settings: Settings
-    #: For each round of self-training, the share of rows that changed class.
-    history: list[float] = field(default_factory=list)
+    #: Whether `source` comes from an earlier fit. It then knows only the first of the sample's domains.
+    is_carried: bool = False
+
+    @classmethod
+    def of(
+        cls, sample: SourceSample, source: SourceFit, target: Domain, given: Array | None, settings: Settings
+    ) -> Candidates:
+        drawn, origins = draw_target(target, sample.is_text, settings)
+        conversion = unit_conversion(sample, drawn.rows, settings.other_units)
+        if given is not None:
+            given = given[sample.classes] + (not given[sample.classes].any())
+            given = given / given.sum()
+        converted = replace(drawn, rows=conversion(drawn.rows))
+        return cls(sample, source.of_classes(sample.classes), converted, conversion, origins, given, settings)
 
     @property
     def is_tiny(self) -> bool:
@@ -55,19 +69,31 @@ class Candidates:
             self.settings,
         )
 
-    def _learner(self, view: View) -> SourceRidge:
-        features = Features.of(self._maker.fit(view, self._weights), self.settings.landmarks * view.kernel)
+    def _learner(self, view: View, shares: Array) -> SourceRidge:
+        """Its view compares the target with sources that are weighted to have these class shares."""
+        weights = {
+            each.id: each.weights
+            * (shares[each.labels] + 1e-6)
+            / np.bincount(each.labels, each.weights)[each.labels]
+            for each in self.sample.domains
+        }
+        rows = self._maker.fit(view, weights | {self.target.id: np.ones(len(self.target.labels))})
+        features = Features.of(rows, self.settings.landmarks * view.kernel)
         return SourceRidge(features, self.sample.members, self.sample.weights, self.settings)
 
     @cached_property
     def first(self) -> SourceRidge:
-        return self._learner(self.settings.views[0])
+        return self._learner(self.settings.views[0], self.usual)
 
     @cached_property
     def drift(self) -> float:
         if self.is_tiny:
             return 0.0
-        return unexplained_drift(self.first.features.source, self.sample.members, self.first.features.target)
+        features, rows = (
+            self.first.features,
+            slice(len(self.sample.domains[0].labels) if self.is_carried else None),
+        )
+        return unexplained_drift(features.source[rows], self.sample.members[rows], features.target)
 
     @cached_property
     def source_logits(self) -> Array:
@@ -98,49 +124,55 @@ class Candidates:
         step = Standardise(-(bias + (1 - factor) * np.log(usual)) / factor, np.full(len(usual), factor))
         return chain(self.source.logits, step), logits + bias
 
-    @cached_property
-    def _weights(self) -> Weights:
-        """Row weights under which each source has the class shares that are held."""
-        weights = {
-            each.id: each.weights
-            * (self._usual[each.labels] + 1e-6)
-            / np.bincount(each.labels, each.weights)[each.labels]
-            for each in self.sample.domains
-        }
-        return weights | {self.target.id: np.ones(len(self.target.labels))}
-
     @property
-    def _usual(self) -> Array:
+    def usual(self) -> Array:
         return self.sample.shares if self.given is None else self.given
 
-    @cached_property
-    def _learners(self) -> dict[View, SourceRidge]:
+    def _learners(self, shares: Array) -> dict[View, SourceRidge]:
         first, *others = self.settings.views
-        return {first: self.first} | {view: self._learner(view) for view in others}
+        return {first: self.first} | {view: self._learner(view, shares) for view in others}
 
     @cached_property
-    def vote(self) -> Vote:
-        return Vote.of(list(self._learners.values()), self.settings)
+    def held_learners(self) -> dict[View, SourceRidge]:
+        return self._learners(self.usual)
 
     @cached_property
-    def _first_scores(self) -> Array:
-        return self.vote.combine([each.scores for each in self.vote.learners])[0]
+    def held_training(self) -> SelfTraining:
+        graph = Graph.of(self.held_learners, self.settings)
+        return SelfTraining.of(
+            Vote.of(list(self.held_learners.values()), graph, self.settings), self.settings
+        )
+
+    def _start(self, scores: Array, learners: list[SourceRidge]) -> tuple[Array, Array]:
+        """Logits from the source's labels alone, and the class shares that they suggest."""
+        logits = self.settings.free_sharpness * (scores + first_offset(learners, self.drift))
+        return logits, suggested_shares(logits, self.sample.shares)
 
     @cached_property
-    def _training(self) -> SelfTraining:
-        count, n_classes = len(self.target.labels), len(self.sample.classes)
-        models = self.vote.joint(self.settings.source_weight, np.ones(count), np.arange(n_classes), n_classes)
-        return SelfTraining(self.vote, models, np.full(count, UNLABELLED), self.settings)
+    def _free_learners(self) -> dict[View, SourceRidge]:
+        shares = self._start(self.first.scores / spread(self.first.scores), [self.first])[1]
+        has_moved = np.abs(shares - self.usual).sum() / 2 >= self.settings.least_move
+        return self._learners(shares) if has_moved else self.held_learners
+
+    @cached_property
+    def free_training(self) -> SelfTraining:
+        """With less smoothing, which would let large classes swallow small ones."""
+        held = self.held_training
+        graph = replace(held.vote.graph, smoothing=held.vote.graph.smoothing / 2)
+        vote = Vote.of(list(self._free_learners.values()), graph, self.settings)
+        return (
+            replace(held, vote=vote)
+            if self._free_learners is self.held_learners
+            else SelfTraining.of(vote, self.settings)
+        )
 
     @cached_property
     def held(self) -> Rule:
-        shares, training = self._usual, self._training
+        shares, training = self.usual, self.held_training
         pull = self.settings.held_pull if self.given is None else 0.95
-        rule, history = training.release(
-            training.hold(self._first_scores, shares), shares, pull, self.settings.rounds // 2
+        rule = self.tempered(
+            training.release(training.hold(shares), shares, pull, self.settings.loose_rounds)
         )
-        self.history = self.history or history
-        rule = self.tempered(rule)
         if self.given is None:
             return rule
         rule = rule.rescaled(1, np.where(shares > 0, 0, -1e3))
@@ -148,11 +180,16 @@ class Candidates:
 
     @cached_property
     def free(self) -> Rule:
-        unaligned = [each for view, each in self._learners.items() if not view.aligned]
-        logits = self.settings.free_sharpness * (self._first_scores + first_offset(unaligned, self.drift))
-        start = logits, suggested_shares(logits, self.sample.shares)
-        rule, self.history = self._training.release(*start, self.settings.free_pull, self.settings.rounds)
-        return self.tempered(rule)
+        unaligned = [each for view, each in self._free_learners.items() if not view.aligned]
+        start, settings = self._start(self.free_training.vote.scores, unaligned), self.settings
+        return self.tempered(self.free_training.release(*start, settings.free_pull, settings.free_rounds))
+
+    def rule(self, place: int) -> Rule:
+        """By its place in `weights`."""
+        return self.held if place == 1 else self.free
+
+    def logits(self, place: int) -> Array:
+        return self.rule(place).logits if place else self.unadapted[1]
 
     def tempered(self, rule: Rule) -> Rule:
         """Self-training makes a model sure of its own mistakes, so its confidence is set by the source's skill."""
@@ -170,16 +207,18 @@ class Candidates:
 
     @property
     def adapt_signs(self) -> Array:
-        """What speaks for self-training: drift, and classes that the views tell apart as well as the trees do."""
-        gain = self.source.skill - self.source.ridge_skill
-        return np.array([1, np.log(self.drift + 1e-4), self.source.skill, gain])
+        """For self-training speak drift and distinct classes; against it, trees that beat the views, and rare classes."""
+        shares, source = self.sample.shares, self.source
+        imbalance = 1 - special.entr(shares).sum() / np.log(max(len(shares), 2))
+        return np.array([1, np.log(self.drift), source.skill, source.skill - source.ridge_skill, imbalance])
 
     @property
     def free_signs(self) -> Array:
-        """What speaks for other class shares: clearer clusters, and a small move."""
-        clearer = self._training.clarity(self.free) - self._training.clarity(self.held)
-        moved = np.abs(softmax(self.free.logits).mean(axis=0) - self.sample.shares).sum() / 2
-        return np.array([1, *clearer, moved])
+        """For free shares speak clearer clusters; against them, following the source model's bias, and collapse."""
+        clearer = self.free_training.clarity(self.free) - self.held_training.clarity(self.held)
+        unadapted, held, free = (self.logits(place).argmax(axis=1) for place in range(3))
+        closer = np.mean(free == unadapted) - np.mean(held == unadapted)
+        return np.array([1, np.tanh(clearer.max() / 0.02), np.tanh(closer / 0.1), min(clearer[0] + 0.3, 0)])
 
     @cached_property
     def weights(self) -> Array:

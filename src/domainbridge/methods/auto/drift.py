@@ -15,6 +15,7 @@ def unexplained_drift(source: Array, members: Array, target: Array) -> float:
     On kernel features that is a maximum mean discrepancy (MMD). It is in standard deviations of the source's
     rows, and leaves out twice what sampling alone would give, so it is 0 under label shift or none.
     """
+    members = members[:, members.any(axis=0)]
     centre, counts = source.mean(axis=0), members.sum(axis=0, dtype=np.float64)
     source, gap = source - centre, target.mean(axis=0, dtype=np.float64) - centre
     means, total = members.T @ source / counts[:, None], mean_squared_length(source) + 1e-9

@@ -11,18 +11,29 @@ import numpy as np
 from domainbridge.data.task import Domain, Task
 from domainbridge.encode.preprocessing import Needs
 from domainbridge.methods.adapter import Solution, with_parameters
+from domainbridge.methods.auto.candidates import Candidates
 from domainbridge.methods.auto.own_member import OwnMember
 from domainbridge.methods.auto.sample import SourceSample, draw_target
 from domainbridge.methods.auto.settings import Settings
 from domainbridge.methods.auto.shares import SHARES, read_shares
-from domainbridge.methods.auto.solver import adapt_to
+from domainbridge.methods.auto.solver import adapt
 from domainbridge.methods.auto.source_model import SourceFit, fit_source
 from domainbridge.methods.auto.sources import weigh_sources
 from domainbridge.methods.base import DomainAdapter
 from domainbridge.methods.blocks.own_model import ESTIMATOR, DefaultAdapter
+from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.maps import RowMap
 
-_FIGURES = "class_shares", "strategy", "drift", "model_weights", "unadapted_agreement", "history"
+_FIGURES = (
+    "class_shares",
+    "strategy",
+    "drift",
+    "model_weights",
+    "unadapted_agreement",
+    "history",
+    "source_weights",
+    "source_accuracy",
+)
 
 
 @with_parameters
@@ -69,8 +80,6 @@ class AutoAdapter(DefaultAdapter, DomainAdapter):
     _rules: ClassVar = {"class_shares": SHARES, "estimator": ESTIMATOR}
     _saved: ClassVar = (
         *(f"{name}_" for name in _FIGURES),
-        "source_weights_",
-        "source_accuracy_",
         "source_fit_",
     )
     _settings: ClassVar = Settings()
@@ -87,42 +96,39 @@ class AutoAdapter(DefaultAdapter, DomainAdapter):
         settings = replace(self._settings, seed=self.random_state)
         settings = settings.unscaled() if self.preprocess is None else settings
         shares = None if self.class_shares is None else read_shares(self.class_shares, self.classes_)
-        whole, own = SourceSample.of(task, settings), None
-        trusts = [_trust(whole, target, settings) for target in task.targets]
-        # The sources' own model serves every target, so it heeds the sources that any of them trusts.
-        sample = whole if len(task.sources) == 1 else SourceSample.of(task, settings, np.max(trusts, axis=0))
+        sample, is_carried, own = SourceSample.of(task, settings), source is not None, None
+        trusts = [_trust(sample, target, settings) for target in task.targets]
+        if len(task.sources) > 1:
+            # The source model serves every target, so it heeds the sources that any of them trusts.
+            sample = SourceSample.of(task, settings, np.max(trusts, axis=0))
         if source is None:
             source, held_out = fit_source(sample, settings)
             own = None if self.estimator is None else OwnMember.of(self.estimator, sample, held_out)
         self.source_fit_ = source
-        heads = {each.id: source.probabilities(task.n_classes) for each in task.sources}
-        figures: dict[str, dict[int, Any]] = {
-            name: {} for name in (*_FIGURES, "source_weights", "source_accuracy")
-        }
-        blends = {} if own is None else dict.fromkeys(heads, own.for_source())
+        heads = dict.fromkeys((each.id for each in task.sources), source.probabilities(task.n_classes))
+        blends, figures = dict.fromkeys(heads, own.for_source()) if own else {}, {}
         for target, trust in zip(task.targets, trusts, strict=True):
             if len(task.sources) > 1 and len(task.targets) > 1:
                 sample = SourceSample.of(task, settings, trust)
-            fit = adapt_to(sample, source.of_classes(sample.classes), target, shares, settings)
+            found = replace(Candidates.of(sample, source, target, shares, settings), is_carried=is_carried)
+            fit = adapt(found, shares)
             heads[target.id] = fit.head
             weights = {
-                each.id: float(weight * fit.source_weight)
-                for each, weight in zip(task.sources, trust, strict=True)
+                each.id: float(trust[at] * fit.answer.source_weight) for at, each in enumerate(task.sources)
             }
-            found = {"source_weights": weights, "source_accuracy": source.accuracy} | vars(fit)
-            for name, each in figures.items():
-                each[target.id] = found[name]
-            if own is not None:
-                blends[target.id] = own.for_target(target, fit)
-        for name, each in figures.items():
+            figures[target.id] = vars(fit) | {"source_weights": weights, "source_accuracy": source.accuracy}
+            if own:
+                blends[target.id] = own.for_target(target, found.origins[found.target.known], fit)
+        for name in _FIGURES:
+            each = {key: values[name] for key, values in figures.items()}
             setattr(self, f"{name}_", each if len(each) > 1 else each.popitem()[1])
-        if own is not None:
+        if own:
             self._keep_own_model(own.model, blends)
         return Solution(heads)
 
 
-def _trust(sample: SourceSample, target: Domain, settings: Settings) -> list[float]:
+def _trust(sample: SourceSample, target: Domain, settings: Settings) -> Array:
     if len(sample.domains) == 1:
-        return [1.0] * len(sample.task.sources)
+        return np.ones(len(sample.task.sources))
     trust = weigh_sources(sample, draw_target(target, sample.is_text, settings)[0], settings)
-    return [trust.get(each.id, 0.0) for each in sample.task.sources]
+    return np.array([trust.get(each.id, 0.0) for each in sample.task.sources])

@@ -52,7 +52,7 @@ class Features:
     def target(self) -> Array:
         return self._of(self.view.target)
 
-    def scorers(self, matrix: Array, offset: Array) -> list[RowMap]:
+    def scorers(self, matrix: Array, offset: Array | None) -> list[RowMap]:
         """Maps of the last domain's rows, as read, that add up to ``features @ matrix + offset``."""
         before, matrix = self.view.last_map, matrix.astype(np.float32)
         if self.kernel is None or self.whitener is None:

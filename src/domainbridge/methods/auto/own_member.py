@@ -61,15 +61,15 @@ class OwnMember:
     def for_source(self) -> RowMap:
         return self._blend(self.weight, self.bias)
 
-    def for_target(self, target: Domain, adapted: Adaptation) -> RowMap:
-        """It has not adapted, so it shares the source model's weight. Target labels then have their say."""
+    def for_target(self, target: Domain, known: Array, adapted: Adaptation) -> RowMap:
+        """It has not adapted, so it shares the source model's weight. The labels of the rows `known` then decide."""
         bias = self.bias + np.nan_to_num(np.log((adapted.class_shares + 1e-30) / self.shares))
         odds = special.logit(np.clip(self.weight * adapted.model_weights[0], 1e-3, 1 - 1e-3))
-        if adapted.known is not None and len(known := adapted.known):
+        if len(known):
             logs = special.log_softmax(
                 self.inverse_temperature * _LOG(self.model(pick(target.table, known))) + bias, axis=1
             )
-            odds += (logs[np.arange(len(known)), target.labels[known]].sum() - adapted.evidence) / 2
+            odds += (logs[np.arange(len(known)), target.labels[known]].sum() - adapted.answer.evidence) / 2
         return self._blend(float(special.expit(odds)), bias)
 
     def _blend(self, weight: float, bias: Array) -> RowMap:

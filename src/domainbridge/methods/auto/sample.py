@@ -112,12 +112,16 @@ class SourceSample:
         return whole.take(np.flatnonzero((np.arange(len(same)) < count) | (same > same[:count].max())))
 
 
-def draw_target(target: Domain, is_text: bool, settings: Settings) -> tuple[Domain, Array, Array]:
-    """Rows of a target, labelled ones included; their numbers in it; and how many sampled rows each stands for."""
+def draw_target(target: Domain, is_text: bool, settings: Settings) -> tuple[Domain, Array]:
+    """Rows of a target, labelled ones included, and their numbers in it.
+
+    A row's weight is its count in the random part of the sample: labelled rows may have been picked in any way.
+    """
     rows = target.draw(settings.target_rows, settings.seed)
     taken = _gathered(target, rows, is_text)
     kept, copies = merged_copies(taken)
-    return taken.take(kept), rows[kept], np.bincount(copies)
+    is_random = np.isin(rows, sample_indices(len(target.labels), settings.target_rows, settings.seed))
+    return replace(taken.take(kept), weights=np.bincount(copies, is_random)), rows[kept]
 
 
 def _gathered(domain: Domain, rows: Array, is_text: bool) -> Domain:

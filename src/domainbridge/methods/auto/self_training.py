@@ -2,34 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from domainbridge.data.outcome import UNLABELLED
-from domainbridge.methods.auto.learner import JointRidge, SourceRidge, correlation
+from domainbridge.methods.auto.learner import Features, JointRidge, SourceRidge, correlation
 from domainbridge.methods.auto.settings import Settings
 from domainbridge.methods.auto.shares import bias_toward
-from domainbridge.methods.auto.vote import Vote, homophily, spread
+from domainbridge.methods.auto.vote import Vote, spread
 from domainbridge.numerics.arrays import Array, indicators, softmax
 
 
 @dataclass(frozen=True)
 class Rule:
-    """Logits that are linear in the views' features: a matrix for each view, and a bias."""
+    """Logits that are linear in some views' features: a matrix for each view, and a bias."""
 
-    matrices: tuple[Array, ...]
+    matrices: Mapping[Features, Array]
     bias: Array
     #: Of the target's sampled rows.
     logits: Array
+    #: For each round, the share of those that changed class.
+    history: tuple[float, ...] = ()
 
     def rescaled(self, factor: float, bias: Array) -> Rule:
-        return Rule(
-            tuple(factor * each for each in self.matrices),
-            factor * self.bias + bias,
-            factor * self.logits + bias,
-        )
+        matrices = {features: factor * matrix for features, matrix in self.matrices.items()}
+        return Rule(matrices, factor * self.bias + bias, factor * self.logits + bias, self.history)
 
 
 def first_offset(learners: Sequence[SourceRidge], drift: float) -> Array:
@@ -40,7 +39,7 @@ def first_offset(learners: Sequence[SourceRidge], drift: float) -> Array:
     held_out /= spread(held_out)
     usual = held_out.mean(axis=0) - (members.T @ held_out / members.sum(axis=0)[:, None]).mean(axis=0)
     gap = weights @ [each.offset / spread(each.scores) for each in learners] - held_out.mean(axis=0)
-    return (usual + gap / (1 + 2 * drift**2)).astype(np.float32)
+    return (usual + gap / (1 + drift**2 / 2)).astype(np.float32)
 
 
 def suggested_shares(logits: Array, shares: Array) -> Array:
@@ -62,6 +61,13 @@ class SelfTraining:
     labels: Array
     settings: Settings
 
+    @classmethod
+    def of(cls, vote: Vote, settings: Settings) -> SelfTraining:
+        """For a target without labels."""
+        count, n_classes = vote.scores.shape
+        models = vote.joint(settings.source_weight, np.ones(count), np.arange(n_classes), n_classes)
+        return cls(vote, models, np.full(count, UNLABELLED), settings)
+
     def pseudo_labels(self, logits: Array) -> Array:
         chances, known = softmax(logits.astype(np.float32)), np.flatnonzero(self.labels != UNLABELLED)
         chances[known] = indicators(self.labels[known], logits.shape[1])
@@ -71,19 +77,19 @@ class SelfTraining:
     def _scores(self, pseudo_labels: Array) -> Array:
         return self.vote.combine([model.refit(pseudo_labels)[1] for model in self.models])[0]
 
-    def hold(self, scores: Array, shares: Array) -> Array:
+    def hold(self, shares: Array) -> Array:
         """Logits after rounds in which Sinkhorn's iteration holds the class shares."""
-        for number in range(self.settings.rounds):
+        scores = self.vote.scores
+        for number in range(self.settings.held_rounds):
             logits = self.settings.held_sharpness * scores
             logits += bias_toward(logits, shares, 0.95)
-            scores = self._scores(self.pseudo_labels(logits)) if number + 1 < self.settings.rounds else scores
+            scores = (
+                self._scores(self.pseudo_labels(logits)) if number + 1 < self.settings.held_rounds else scores
+            )
         return logits
 
-    def release(self, logits: Array, anchor: Array, pull: float, rounds: int) -> tuple[Rule, list[float]]:
-        """Rounds in which clear clusters set the shares, and doubtful rows lean toward `anchor`.
-
-        Also returns the share of rows that changed class in each.
-        """
+    def release(self, logits: Array, anchor: Array, pull: float, rounds: int) -> Rule:
+        """Rounds in which clear clusters set the shares, and doubtful rows lean toward `anchor`."""
         history = []
         for number in range(rounds):
             before, pseudo_labels = logits.argmax(axis=1), self.pseudo_labels(logits)
@@ -96,15 +102,13 @@ class SelfTraining:
                 logits += bias_toward(logits, anchor, pull)
                 pseudo_labels = self.pseudo_labels(logits)
             history.append(float(np.mean(before != logits.argmax(axis=1))))
-        matrices = tuple(
-            np.dot(factor * model.unwhitened(solution), decoder)
+        matrices = {
+            model.features: np.dot(factor * model.unwhitened(solution), decoder)
             for model, solution, factor in zip(self.models, solutions, factors, strict=True)
-        )
-        fitted = sum(
-            model.features.target @ matrix for model, matrix in zip(self.models, matrices, strict=True)
-        )
+        }
+        fitted = sum(features.target @ matrix for features, matrix in matrices.items())
         bias = (logits - fitted).mean(axis=0)
-        return Rule(matrices, bias, fitted + bias), history
+        return Rule(matrices, bias, fitted + bias, tuple(history))
 
     def _decoder(self, scores: Array, pseudo_labels: Array) -> tuple[Array, Array]:
         """One EM step for Gaussian classes with one covariance, whose means are equally far from their centre.
@@ -125,6 +129,10 @@ class SelfTraining:
         return directions.astype(np.float32), (np.log(masses) - centre @ directions).astype(np.float32)
 
     def clarity(self, rule: Rule) -> Array:
-        """How well a rule's classes form clusters: on the graph, and by their correlation with held-out scores."""
+        """How well held-out scores predict a rule's classes: their correlation, and minus the squared error.
+
+        Correlation alone favours equal classes, and squared error alone a single one.
+        """
         classes = indicators(rule.logits.argmax(axis=1), len(rule.bias))
-        return np.array([homophily(self.vote.graph, classes), correlation(self._scores(classes), classes)])
+        agreement = correlation(self._scores(classes), classes)
+        return np.array([agreement, (agreement**2 - 1) * classes.var(axis=0).sum()])

@@ -19,6 +19,8 @@ class View:
     aligned: bool = False
     #: Play down the columns that are distributed differently in the target.
     stable: bool = False
+    #: Find the target's neighbours in it.
+    graph: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,15 @@ class Settings:
 
     # The source model.
     held_out_rows: int = 600
-    #: Trees are grown in full if a small pilot adds this much to the stack's held-out log likelihood.
-    least_pilot_gain: float = 1.0
+    #: Trees are grown in full if a small pilot cuts the held-out loss by columns x trees a round / this.
+    tree_budget: float = 10_000
 
     # Self-training. The first view treats both domains alike, and measures the drift.
     views: tuple[View, ...] = (
         View("root", kernel=True),
         View("root", kernel=False, stable=True),
-        View("hellinger", kernel=True, scaled=False, stable=True),
-        View("hellinger", kernel=False, aligned=True),
+        View("hellinger", kernel=True, scaled=False, stable=True, graph=True),
+        View("hellinger", kernel=False, aligned=True, graph=True),
         View("raw", kernel=True, aligned=True, stable=True),
     )
     #: The Bhattacharyya distance between the domains at which a column's weight in a stable view is halved.
@@ -54,37 +56,46 @@ class Settings:
     linear_ridge: float = 3.0
     kernel_ridge: float = 0.8
     #: A source row's weight beside a pseudo-labelled one, and a target label's.
-    source_weight: float = 2.0
-    label_weight: float = 8.0
+    source_weight: float = 1.5
+    label_weight: float = 20.0
     #: A view's weight is its validation score to this power.
     view_power: float = 5.0
     neighbours: int = 4
     #: The most of a row's score that comes from its neighbours.
-    most_smoothing: float = 0.6
-    rounds: int = 8
+    most_smoothing: float = 0.7
+    #: With the class shares held fast, then loosely; and with free ones.
+    held_rounds: int = 12
+    loose_rounds: int = 4
+    free_rounds: int = 6
     #: Logits for each standard deviation of a score. Held shares start softer, so that whole clusters can move.
     held_sharpness: float = 1.5
     free_sharpness: float = 2.5
     #: How hard Sinkhorn's iteration pulls the class shares toward their anchor, from 0 to 1.
     held_pull: float = 0.4
     free_pull: float = 0.2
+    #: Free shares get views of their own if this share of the rows seems to have changed class.
+    least_move: float = 0.1
     #: A column whose spread differs by this factor, or its mean by this many deviations, is in other units.
     other_units: float = 3.0
 
-    # The mixture. These were fitted by `benchmarks.auto_gates`.
+    # The mixture.
     #: The weight of the source's shares beside the target's rows, for each unit of squared drift.
     share_prior: float = 5.0
     #: The part of its Brier skill on the source that a self-trained model claims on the target.
     kept_skill: float = 0.75
-    adapt_gate: tuple[float, ...] = (2.9, 1.5, 2.3, -5.9)
-    free_gate: tuple[float, ...] = (0.5, 10.0, 10.0, 0.0)
+    #: The coefficients of `Candidates.adapt_signs` and `free_signs`, as `benchmarks.auto_gates` fits them.
+    adapt_gate: tuple[float, ...] = (4.0, 3.1, 4.3, -12.2, -2.9)
+    free_gate: tuple[float, ...] = (2.7, 2.4, -4.3, 20.8)
     #: A view or a model with less weight than this is dropped, which speeds prediction.
     least_weight: float = 0.02
 
     # Target labels: the scales of the Gaussian process, each with its prior probability.
     slopes: tuple[tuple[float, float], ...] = ((1.0, 0.8), (0.5, 0.2))
     class_variances: tuple[tuple[float, float], ...] = ((0.2, 0.8), (2.0, 0.17), (20.0, 0.03))
-    feature_variances: tuple[tuple[float, float], ...] = ((0.1, 0.6), (3.0, 0.3), (30.0, 0.1))
+    feature_variances: tuple[tuple[float, float], ...] = ((0.1, 0.4), (5.0, 0.4), (100.0, 0.2))
+
+    #: The part of the self-trained models' weight that goes to one which is retrained with the labels.
+    retrained_share: float = 0.5
 
     def unscaled(self) -> Settings:
         """Without roots and column scaling."""

@@ -210,7 +210,12 @@ def _do_trees_help(sample: SourceSample, others: Sequence[_Member], fold: Array,
         )
 
     without = [member.held_out[: len(fold)] for member in others]
-    return bool(fit([*without, pilot.held_out]) - fit(without) >= settings.least_pilot_gain)
+    cost = sample.pooled.rows.shape[1] * _trees_a_round(sample) / settings.tree_budget
+    return bool(fit([*without, pilot.held_out]) - (before := fit(without)) >= max(1, -cost * before))
+
+
+def _trees_a_round(sample: SourceSample) -> int:
+    return len(sample.classes) if len(sample.classes) > 2 else 1
 
 
 def _trees(
@@ -223,7 +228,7 @@ def _trees(
     n_classes, count = len(sample.classes), len(training.labels)
     most = max(
         settings.axes // 2,
-        4 * settings.axes // (n_classes if n_classes > 2 else 1),
+        4 * settings.axes // _trees_a_round(sample),
         count // 50 * (parameters is _FULL),
     )
     parts, held_out = [], []

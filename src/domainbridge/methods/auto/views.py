@@ -73,7 +73,9 @@ class ViewMaker:
         return encoding.then(Linear(leading_span(rows, count, self.settings.seed)))
 
     def _topics(self, view: View, weights: Weights) -> Encoding:
-        if (key := ("topics", view.scaled, view.stable)) not in self._made:
+        if (
+            key := ("topics", view.scaled, view.stable and weights[max(weights)].tobytes())
+        ) not in self._made:
             words = self.scaled(view)
             if view.stable:
                 stability = _Spread.of(words, weights).stability(

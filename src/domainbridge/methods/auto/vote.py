@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from domainbridge.methods.auto.learner import JointRidge, SourceRidge
-from domainbridge.methods.auto.settings import Settings
+from domainbridge.methods.auto.settings import Settings, View
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.neighbours import nearest_indices
 from domainbridge.numerics.selection import sample_indices
@@ -47,37 +48,58 @@ def homophily(graph: sparse.csr_array, members: Array) -> float:
 
 
 @dataclass(frozen=True)
+class Graph:
+    """The target's neighbour graph, and how much of a row's score comes from its neighbours."""
+
+    walk: sparse.csr_array
+    smoothing: float
+
+    @classmethod
+    def of(cls, by_view: Mapping[View, SourceRidge], settings: Settings) -> Graph:
+        """Neighbours in the target are trusted as far as those in the source share a class."""
+        chosen = [each for view, each in by_view.items() if view.graph] or list(by_view.values())[:1]
+        rows = sample_indices(len(members := chosen[0].members), settings.target_rows // 4)
+        found = homophily(
+            neighbour_graph([chosen[0].features.view.source[rows]], settings.neighbours), members[rows]
+        )
+        walk = neighbour_graph([each.features.view.target for each in chosen], settings.neighbours)
+        return cls(walk, settings.most_smoothing * float(np.clip(1.5 * found - 0.3, 0, 1)))
+
+    def smooth(self, own: Array) -> Array:
+        """Label spreading (Zhou et al., 2004)."""
+        scores = own
+        for _ in range(_SMOOTHING_STEPS if self.smoothing else 0):
+            scores = (1 - self.smoothing) * own + self.smoothing * (self.walk @ scores)
+        return scores
+
+
+@dataclass(frozen=True)
 class Vote:
     """The views that are trusted enough to keep, and their weights."""
 
     learners: tuple[SourceRidge, ...]
     weights: tuple[float, ...]
-    graph: sparse.csr_array
-    #: How far neighbours in the source share a class, and so how far the target's are made to.
-    source_homophily: float
-    smoothing: float
+    graph: Graph
 
     @classmethod
-    def of(cls, learners: Sequence[SourceRidge], settings: Settings) -> Vote:
+    def of(cls, learners: Sequence[SourceRidge], graph: Graph, settings: Settings) -> Vote:
         scores = np.array([each.validation for each in learners])
         weights = (scores / scores.max()) ** settings.view_power
         kept = np.flatnonzero(weights >= settings.least_weight * weights.sum())
-        views = [learners[at].features.view for at in np.argsort(-scores, kind="stable")[:2]]
-        graph = neighbour_graph([view.target for view in views], settings.neighbours)
-        rows = sample_indices(len(members := learners[0].members), settings.target_rows // 4)
-        found = homophily(neighbour_graph([views[0].source[rows]], settings.neighbours), members[rows])
-        smoothing = settings.most_smoothing * float(np.clip(1.5 * found - 0.5, 0, 1))
-        weights = weights[kept] / weights[kept].sum()
-        return cls(tuple(learners[at] for at in kept), tuple(weights.tolist()), graph, found, smoothing)
+        return cls(
+            tuple(learners[at] for at in kept), tuple((weights[kept] / weights[kept].sum()).tolist()), graph
+        )
+
+    @cached_property
+    def scores(self) -> Array:
+        """The target's, from the source's labels alone."""
+        return self.combine([each.scores for each in self.learners])[0]
 
     def combine(self, each: Sequence[Array], *, smooth: bool = True) -> tuple[Array, list[float]]:
         """The weighted mean of the views' scores, spread over the graph, of spread one; and each view's factor."""
         factors = [weight / spread(scores) for weight, scores in zip(self.weights, each, strict=True)]
-        scores = own = sum(
-            (factor * part for factor, part in zip(factors, each, strict=True)), start=np.float32(0)
-        )
-        for _ in range(_SMOOTHING_STEPS if smooth and self.smoothing else 0):
-            scores = (1 - self.smoothing) * own + self.smoothing * (self.graph @ scores)
+        scores = sum((factor * part for factor, part in zip(factors, each, strict=True)), start=np.float32(0))
+        scores = self.graph.smooth(scores) if smooth else scores
         scale = spread(scores := scores - _mean(scores))
         return scores / scale, [factor / scale for factor in factors]
 
