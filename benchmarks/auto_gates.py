@@ -24,7 +24,7 @@ def on_a_line(shares, offset=0.0, noise=1.0, width=5, seed=0):
 
 
 def hard_cases():
-    """An offset along the classes, a target of one class, a rare class under drift, and interactions."""
+    """An offset along the classes, a target of one class, a rare class, interactions, and idle drift."""
     for width in (1, 5, 60):
         source = on_a_line([0.5, 0.5], width=width)
         for offset in (-3, 1.5, 6):
@@ -36,6 +36,11 @@ def hard_cases():
             y = (rng.random((2, 800)) < 0.05).astype(int)
             X = rng.normal(size=(2, 800, 12)) + y[..., None] * np.repeat([gap, 0], [3, 9])
             yield "rare", X[0], y[0], X[1] + drift * np.linspace(1, -1, 12), y[1]
+    for drift in (0.7, 1.25, 2):
+        rng = np.random.default_rng(0)
+        y, X = rng.integers(3, size=(2, 600)), rng.normal(size=(2, 600, 4))
+        X[..., 0] += 3.75 * y
+        yield "idle", X[0], y[0], X[1] + drift * np.eye(4)[1], y[1]
     for drift in (0.1, 0.3, 0.6):
         rng = np.random.default_rng(0)
         X = rng.normal(size=(2, 3000, 20))
@@ -55,7 +60,7 @@ def problems(data):
     for kind, _, pair in auto_shifts.tasks(repeats=1):
         yield kind, 0.35, pair.X_source, pair.y_source, pair.X_target, pair.y_target
     for kind, *tables in hard_cases():
-        yield kind, 1.0, *tables
+        yield kind, 2 if kind == "rare" else 1, *tables
 
 
 def records(data):
@@ -86,7 +91,10 @@ def fit_gates(table):
         mixture = np.column_stack([1 - adapt, adapt * (1 - free), adapt * free])
         return weights @ np.einsum("na,nab,nb->n", mixture, losses, mixture) + penalties @ point**2
 
-    return np.split(optimize.minimize(loss, np.zeros(len(penalties))).x.round(1), [first.shape[1]])
+    # The suite has no large table of interactions under slight drift, so the trees' lead is made to count.
+    bounds = [(None, -8) if at == 3 else (None, None) for at in range(len(penalties))]
+    best = optimize.minimize(loss, np.zeros(len(penalties)), bounds=bounds)
+    return np.split(best.x.round(1), [first.shape[1]])
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from domainbridge.numerics.arrays import Array, Rows, like
 from domainbridge.numerics.saveable import saveable
@@ -31,6 +32,11 @@ _OF_SPLITS = ("split_feature", "threshold", "decision_type", "left_child", "righ
 _FEWEST_SHARED_ROWS = 1000
 
 
+def as_lightgbm_rows(rows: Rows) -> Rows:
+    """It takes SciPy's sparse matrices, and warns of its sparse arrays."""
+    return sparse.csr_matrix(rows) if sparse.issparse(rows) else rows
+
+
 @saveable("trees", "width", "n_outputs", "fields")
 class Trees:
     """The sum of the trees' leaves, a column for each output. Rows keep their gaps and category codes."""
@@ -50,7 +56,7 @@ class Trees:
         return cls(booster.num_feature(), booster.num_model_per_iteration(), fields)
 
     def __call__(self, rows: Rows) -> Rows:
-        host = gather_rows(rows)
+        host = as_lightgbm_rows(gather_rows(rows))
         if host.shape[0] < _FEWEST_SHARED_ROWS:
             return like(self._predict(host, 1), rows)
         with one_core() as cores:

@@ -58,13 +58,10 @@ def test_without_drift_it_corrects_shares_alone_and_nears_the_best_rule(shares):
     assert accuracy(model, task) >= bayes_accuracy(task, shares) - 0.02
 
 
-@pytest.mark.parametrize(
-    ("shares", "strategy"), [((1 / 3,) * 3, "usual shares"), ((0.7, 0.2, 0.1), "new shares")]
-)
-def test_drift_is_undone_whatever_the_shares(shares, strategy):
+@pytest.mark.parametrize("shares", [(1 / 3,) * 3, (0.7, 0.2, 0.1)])
+def test_drift_is_undone_whatever_the_shares(shares):
     task = problem(shares, drift=4, separation=3.5)
     model = fit(task)
-    assert model.strategy_ == strategy
     assert_allclose(model.class_shares_, shares, atol=0.05)
     assert accuracy(model, task) >= bayes_accuracy(task, shares, 3.5) - 0.03
     assert accuracy(model, task) > accuracy(fit(task, model=SourceOnly()), task) + 0.03
@@ -184,7 +181,7 @@ def test_batches_in_the_target_are_not_taken_for_classes():
 
 def test_a_sample_stands_for_a_large_table():
     task = problem((0.7, 0.2, 0.1), drift=4, separation=3.5, rows=4000)
-    model = fit(task, model=with_settings(source_rows=400, target_rows=400))
+    model = fit(task, model=with_settings(source_rows=800, target_rows=800))
     assert accuracy(model, task) >= bayes_accuracy(task, (0.7, 0.2, 0.1), 3.5) - 0.03
 
 

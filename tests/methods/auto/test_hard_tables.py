@@ -182,8 +182,8 @@ def test_the_model_file_holds_no_row(width, tmp_path):
     shown = np.where(np.arange(60) < 1, y, np.nan)
     model = AutoAdapter().fit(np.tile(S, (12, 1)), np.tile(y, 12), X_target=T, y_target=shown)
     assert domainbridge.save(model, tmp_path / "model.npz") == ()
-    kernels = [step for step in stored_steps(model.row_map()) if hasattr(step, "centres")]
+    kernels = [step for step in stored_steps(model.row_map()) if hasattr(step, "landmarks")]
     assert kernels
-    assert all(len(step.centres) <= 120 // LEAST_ROWS for step in kernels)
+    assert all(len(step.landmarks) <= 120 // LEAST_ROWS for step in kernels)
     rows = np.vstack([S, T])
     assert not any(np.isin(array, rows).sum() > width for array in np.load(tmp_path / "model.npz").values())

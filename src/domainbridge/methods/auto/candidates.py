@@ -9,14 +9,15 @@ import numpy as np
 from scipy import optimize, special
 
 from domainbridge.data.task import Domain
-from domainbridge.methods.auto.drift import unexplained_drift
-from domainbridge.methods.auto.encoding import Encoding, unit_conversion
+from domainbridge.methods.auto.drift import reverse_scores, unexplained_drift
+from domainbridge.methods.auto.encoding import Encoding
 from domainbridge.methods.auto.learner import Features, SourceRidge
 from domainbridge.methods.auto.sample import SourceSample, draw_target
 from domainbridge.methods.auto.self_training import Rule, SelfTraining, first_offset, suggested_shares
 from domainbridge.methods.auto.settings import Settings, View
 from domainbridge.methods.auto.shares import bias_toward, brier_skill
 from domainbridge.methods.auto.source_model import SourceFit
+from domainbridge.methods.auto.units import unit_conversion
 from domainbridge.methods.auto.views import ViewMaker
 from domainbridge.methods.auto.vote import Graph, Vote, spread
 from domainbridge.numerics.arrays import Array, softmax
@@ -111,7 +112,7 @@ class Candidates:
         if self.given is None and not self.sample.task.has_target:
             bias = np.zeros(len(usual))
         elif self.given is None:
-            doubt = self.drift**2 + 1 / count + 1 / max(self.source.held_out_rows, 1)
+            doubt = self.drift**2 + len(usual) / 2 * (1 / count + 1 / max(self.source.held_out_rows, 1))
             prior_rows = self.settings.share_prior * doubt * count * usual
             bias = np.log(
                 shares_by_em(softmax(logits), usual, prior_rows, max_iter=50, tol=1e-4).solution / usual
@@ -207,10 +208,18 @@ class Candidates:
 
     @property
     def adapt_signs(self) -> Array:
-        """For self-training speak drift and distinct classes; against it, trees that beat the views, and rare classes."""
-        shares, source = self.sample.shares, self.source
-        imbalance = 1 - special.entr(shares).sum() / np.log(max(len(shares), 2))
-        return np.array([1, np.log(self.drift), source.skill, source.skill - source.ridge_skill, imbalance])
+        """For self-training speak drift, distinct classes, and a source model that answers otherwise on the target.
+
+        Against it speak trees that beat the views, and rare classes that overlap a common one.
+        """
+        shares, source, chances = self.sample.shares, self.source, softmax(self.source_logits)
+        overlap = (1 - special.entr(shares).sum() / np.log(max(len(shares), 2))) * (1 - source.skill)
+        less_sure = abs(source.accuracy - chances.max(axis=1).mean()) + 0.02
+        changed = less_sure + np.abs(chances.mean(axis=0) - shares).sum() / 2
+        lead = source.skill - source.ridge_skill
+        return np.array(
+            [1, np.log(self.drift), source.skill, lead, overlap, np.log(changed), np.log(less_sure)]
+        )
 
     @property
     def free_signs(self) -> Array:
@@ -223,9 +232,19 @@ class Candidates:
     @cached_property
     def weights(self) -> Array:
         """Of `unadapted`, `held` and `free`, by two logistic gates."""
-        adapt = self._gate(self.settings.adapt_gate, self.adapt_signs) if self.drift else 0.0
+        # Views that miss most of what the source model knows have nothing to build on.
+        may_adapt = 2 * self.source.ridge_skill > self.source.skill and self.drift > 0
+        adapt = self._gate(self.settings.adapt_gate, self.adapt_signs) if may_adapt else 0.0
+        adapt = adapt if adapt and self._keeps_the_classes() else 0.0
         free = self._gate(self.settings.free_gate, self.free_signs) if adapt and self.given is None else 0.0
         return np.array([1 - adapt, adapt * (1 - free), adapt * free])
+
+    def _keeps_the_classes(self) -> bool:
+        """Self-training may follow clusters that are no classes, such as batches."""
+        view, rules = self.first.features.view, [self.held, self.free] if self.given is None else [self.held]
+        tables = self.first.scores, *(rule.logits for rule in rules)
+        before, *after = reverse_scores(view.source, self.sample.members, view.target, *tables)
+        return max(after) >= self.settings.least_reverse * before
 
     def _gate(self, coefficients: tuple[float, ...], signs: Array) -> float:
         least = self.settings.least_weight

@@ -50,9 +50,11 @@ def fit_correction(
         [each.shape[1] for each in bases],
     )
     modes, evidence, slopes, mode = [], [], [], np.zeros((sum(widths), logits.shape[1]))
+    # A surprising label or two favour any wide prior, so the widest scales have to wait for more.
+    most_variance = settings.class_variances[0][0] * len(known) ** 1.5
     for choice in itertools.product(settings.slopes, settings.class_variances, settings.feature_variances):
         (slope, *variances), priors = np.transpose(choice)
-        scales = np.repeat(np.sqrt(variances), widths)
+        scales = np.repeat(np.sqrt(np.minimum(variances, most_variance)), widths)
         mode, found = _posterior_mode(centre + slope * (logits[known] - centre), reduced * scales, truth)
         modes.append(scales[:, None] * mode)
         evidence.append(found + np.log(priors).sum())

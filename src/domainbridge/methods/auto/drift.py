@@ -1,10 +1,11 @@
-"""How far a target has moved, other than by its class shares."""
+"""How far a target has moved, other than by its class shares; and whether its classes are still the source's."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from domainbridge.numerics.arrays import Array
+from domainbridge.methods.auto.learner import correlation
+from domainbridge.numerics.arrays import Array, indicators
 from domainbridge.numerics.moments import mean_squared_length
 from domainbridge.steps.priors import mixing_shares
 
@@ -23,3 +24,14 @@ def unexplained_drift(source: Array, members: Array, target: Array) -> float:
     shares = mixing_shares(np.vstack([means.T, np.full(len(means), 10.0)]), np.append(gap, 10.0))
     noise = total * (1 / len(target) + shares**2 @ (1 / counts))
     return float(np.sqrt(max(np.square(gap - shares @ means).sum() - 2 * noise, 0) / total))
+
+
+def reverse_scores(source: Array, members: Array, target: Array, *candidates: Array) -> list[float]:
+    """Reverse validation: for each table of logits, how well a model of its classes alone predicts the source."""
+    source, target = source - source.mean(axis=0), target - target.mean(axis=0)
+    gram = (target.T @ target).astype(np.float64)
+    inverse = np.linalg.inv(gram + (2 * np.trace(gram) / len(target) + 1e-6) * np.eye(len(gram)))
+    matrices = (
+        inverse @ (target.T @ indicators(each.argmax(axis=1), members.shape[1])) for each in candidates
+    )
+    return [correlation(source @ matrix.astype(np.float32), members) for matrix in matrices]

@@ -111,9 +111,10 @@ class SelfTraining:
         return Rule(matrices, bias, fitted + bias, tuple(history))
 
     def _decoder(self, scores: Array, pseudo_labels: Array) -> tuple[Array, Array]:
-        """One EM step for Gaussian classes with one covariance, whose means are equally far from their centre.
+        """One EM step for Gaussian classes with one covariance.
 
-        A free mean near the centre would collect every row that looks like nothing.
+        A mean near the centre would collect every row that looks like nothing, so all are kept equally far from
+        it. But among plain classes one may well lie between two others.
         """
         masses, count = pseudo_labels.sum(axis=0, dtype=np.float64) + 1e-3, scores.shape[1]
         if count > self.settings.most_classes:
@@ -125,6 +126,9 @@ class SelfTraining:
         centre = means.mean(axis=0)
         directions = np.linalg.solve(within, (means - centre).T)
         lengths = np.einsum("ij,ji->i", means - centre, directions) + 1e-9
+        if self.vote.has_plain_classes:
+            bias = np.log(masses) - centre @ directions - lengths / 2
+            return directions.astype(np.float32), (bias - bias.mean()).astype(np.float32)
         directions *= np.sqrt(lengths.mean() / lengths)
         return directions.astype(np.float32), (np.log(masses) - centre @ directions).astype(np.float32)
 

@@ -84,8 +84,10 @@ class Settings:
     #: The part of its Brier skill on the source that a self-trained model claims on the target.
     kept_skill: float = 0.75
     #: The coefficients of `Candidates.adapt_signs` and `free_signs`, as `benchmarks.auto_gates` fits them.
-    adapt_gate: tuple[float, ...] = (4.0, 3.1, 4.3, -12.2, -2.9)
-    free_gate: tuple[float, ...] = (2.7, 2.4, -4.3, 20.8)
+    adapt_gate: tuple[float, ...] = (11.8, 0.9, 5.8, -8.0, -7.4, 1.2, 3.6)
+    free_gate: tuple[float, ...] = (2.6, 2.3, -4.2, 20.1)
+    #: Self-training must keep this share of the reverse validation score that it started with.
+    least_reverse: float = 0.5
     #: A view or a model with less weight than this is dropped, which speeds prediction.
     least_weight: float = 0.02
 

@@ -189,7 +189,10 @@ def _logistic(sample: SourceSample, scaled: Encoding, folds: Sequence[Array], se
         fit_logistic(rows[kept], training.labels[kept], costs[kept], tol=3e-4)
         for kept in (_without(training, fold) for fold in folds)
     ]
-    mean = Linear(*(np.mean([getattr(fit, part) for fit in fits], axis=0) for part in ("matrix", "offset")))
+    # Folds that are much of a small source would be missed, so the last fit has them all.
+    is_small = len(folds[0]) * 10 > len(costs)
+    last = [fit_logistic(rows, training.labels, costs, tol=3e-4)] if is_small else fits
+    mean = Linear(*(np.mean([getattr(fit, part) for fit in last], axis=0) for part in ("matrix", "offset")))
     return _Member(
         [chain(scaled.last_map, mean)],
         np.vstack([fit(rows[fold]) for fit, fold in zip(fits, folds, strict=True)]),

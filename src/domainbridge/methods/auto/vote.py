@@ -12,6 +12,7 @@ from scipy import sparse
 from domainbridge.methods.auto.learner import JointRidge, SourceRidge
 from domainbridge.methods.auto.settings import Settings, View
 from domainbridge.numerics.arrays import Array
+from domainbridge.numerics.chunks import NARROW
 from domainbridge.numerics.neighbours import nearest_indices
 from domainbridge.numerics.selection import sample_indices
 
@@ -94,6 +95,15 @@ class Vote:
     def scores(self) -> Array:
         """The target's, from the source's labels alone."""
         return self.combine([each.scores for each in self.learners])[0]
+
+    @cached_property
+    def has_plain_classes(self) -> bool:
+        """Whether the source's classes lie well apart, in few columns."""
+        first = self.learners[0]
+        is_narrow = first.features.view.target.shape[1] <= NARROW
+        return is_narrow and bool(
+            np.mean(first.held_out.argmax(axis=1) == first.members.argmax(axis=1)) > 0.85
+        )
 
     def combine(self, each: Sequence[Array], *, smooth: bool = True) -> tuple[Array, list[float]]:
         """The weighted mean of the views' scores, spread over the graph, of spread one; and each view's factor."""

@@ -12,7 +12,7 @@ from domainbridge.numerics.arrays import Array, Rows
 from domainbridge.numerics.cells import LEAST_ROWS
 from domainbridge.numerics.maps import Linear, RowMap, chain
 from domainbridge.numerics.threads import one_core
-from domainbridge.steps.trees import Trees
+from domainbridge.steps.trees import Trees, as_lightgbm_rows
 
 #: Below this many cells, LightGBM's threads cost more than they save.
 _FEWEST_SHARED_CELLS = 100_000
@@ -61,7 +61,11 @@ def fit_trees(
         }
         settings |= parameters
         training = lightgbm.Dataset(
-            rows, labels, weight=weights, categorical_feature=list(categories), params=settings
+            as_lightgbm_rows(rows),
+            labels,
+            weight=weights,
+            categorical_feature=list(categories),
+            params=settings,
         )
         checks = []
         if held_out is not None and held_out.any():
