@@ -18,10 +18,10 @@ from domainbridge.data.task import TARGET, Domain, Task
 from domainbridge.digest.condensed import draw_together
 from domainbridge.digest.novelty import Novelties
 from domainbridge.digest.record import BATCH_ROWS, Digest
-from domainbridge.methods.auto.encoding import unit_conversion
 from domainbridge.methods.auto.sample import SourceSample
 from domainbridge.methods.auto.settings import Settings
 from domainbridge.methods.auto.source_model import SourceFit
+from domainbridge.methods.auto.units import unit_conversion
 from domainbridge.methods.updating.distillation import distilled
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.maps import IDENTITY
