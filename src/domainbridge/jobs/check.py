@@ -22,8 +22,9 @@ from domainbridge.jobs.batch_names import Period, batch_names, in_order
 from domainbridge.jobs.inputs import File
 from domainbridge.jobs.model_reader import ModelReader
 from domainbridge.jobs.options import FileOptions
+from domainbridge.jobs.predict import remedy
 from domainbridge.methods.catalogue import find_method
-from domainbridge.methods.updating.update import obstacle
+from domainbridge.methods.updating.obstacles import obstacle
 from domainbridge.numerics.chunks import map_rows
 from domainbridge.store.atomic import check_outputs
 from domainbridge.store.model_file import load
@@ -58,11 +59,6 @@ class CheckSummary:
         else:
             found = f"{len(drifted):,} of {len(self.batches):,} batches have drifted, the first being {drifted[0]}."
         return f"{found} {remedy(self.can_update)}"
-
-
-def remedy(can_update: bool) -> str:
-    mend = '"domainbridge update" makes' if can_update else '"domainbridge adapt" on the source makes'
-    return f"Mend any column that changed by mistake; otherwise {mend} a model for the new rows."
 
 
 def check_batches(

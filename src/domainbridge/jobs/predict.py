@@ -16,13 +16,12 @@ from domainbridge.digest.novelty import novelty_of
 from domainbridge.io.csv_writer import check_csv_name, write_csv
 from domainbridge.io.table import split_pick
 from domainbridge.jobs.batch_labels import BatchLabels
-from domainbridge.jobs.check import remedy
 from domainbridge.jobs.inputs import File
 from domainbridge.jobs.model_reader import ModelReader
 from domainbridge.jobs.options import FileOptions
 from domainbridge.jobs.predictions_file import class_counts, prediction_table, with_saved_rule
 from domainbridge.methods.catalogue import find_method
-from domainbridge.methods.updating.update import obstacle
+from domainbridge.methods.updating.obstacles import obstacle
 from domainbridge.numerics.chunks import map_rows
 from domainbridge.store.atomic import check_outputs
 from domainbridge.store.model_file import load
@@ -49,6 +48,12 @@ class PredictSummary:
             if not key.startswith(("estimated", "name"))
         }
         return {key: value for key, value in vars(self).items() if key != "check"} | found
+
+
+def remedy(can_update: bool) -> str:
+    """Say what to do about drift."""
+    mend = '"domainbridge update" makes' if can_update else '"domainbridge adapt" on the source makes'
+    return f"Mend any column that changed by mistake; otherwise {mend} a model for the new rows."
 
 
 def predict_file(

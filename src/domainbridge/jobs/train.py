@@ -13,7 +13,7 @@ from domainbridge.jobs.features import separate_features
 from domainbridge.jobs.inputs import File, gather_inputs, read_tables
 from domainbridge.jobs.method_choice import MethodChoice
 from domainbridge.jobs.options import SourceOptions, TableOptions
-from domainbridge.methods.updating.update import obstacle
+from domainbridge.methods.updating.obstacles import obstacle
 from domainbridge.store import model_file
 from domainbridge.store.atomic import check_outputs
 

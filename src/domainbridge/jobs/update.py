@@ -23,7 +23,8 @@ from domainbridge.jobs.model_reader import ModelReader, Run
 from domainbridge.jobs.options import UpdateOptions
 from domainbridge.jobs.predictions_file import class_counts, prediction_table, remember_rule, with_saved_rule
 from domainbridge.jobs.update_labels import SCORE_THEN_TRAIN, read_update_labels
-from domainbridge.methods.updating.update import needs_update, obstacle, posed_batch, updated
+from domainbridge.methods.updating.obstacles import obstacle
+from domainbridge.methods.updating.update import needs_update, posed_batch, updated
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.chunks import map_rows
 from domainbridge.store import model_file

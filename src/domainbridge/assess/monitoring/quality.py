@@ -20,7 +20,8 @@ from domainbridge.data.outcome import UNLABELLED
 from domainbridge.data.task import TARGET, Domain, Task
 from domainbridge.digest.condensed import draw_together
 from domainbridge.methods.regression.intervals import TAILS
-from domainbridge.methods.updating.update import obstacle, refitted
+from domainbridge.methods.updating.obstacles import obstacle
+from domainbridge.methods.updating.update import refitted
 from domainbridge.numerics.arrays import Array, Rows, to_numpy
 from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.threads import one_thread_pool

@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from domainbridge.data.outcome import CLASSIFICATION, as_labels, no_label
+from domainbridge.data.outcome import as_labels, no_label
 from domainbridge.data.pairing import in_step
 from domainbridge.data.tables import as_table, count_rows
 from domainbridge.data.task import TARGET, Domain, Task
 from domainbridge.digest.drift import TOLERANCE, measure_drift
 from domainbridge.digest.profile import sample_size
-from domainbridge.digest.record import NO_DIGEST, Batch, batch_of, profile_of
+from domainbridge.digest.record import Batch, batch_of, profile_of
 from domainbridge.errors import InputError
 from domainbridge.methods.updating import classes, quantity
 from domainbridge.methods.updating.distillation import distilled
+from domainbridge.methods.updating.obstacles import obstacle
 from domainbridge.numerics.arrays import Array, Rows
 from domainbridge.numerics.cells import LEAST_ROWS
 from domainbridge.numerics.chunks import map_rows
@@ -25,25 +26,6 @@ from domainbridge.numerics.selection import EXACT_ROWS, sample_rows
 from domainbridge.numerics.threads import one_thread_pool
 
 _RECENT = 3
-
-
-def obstacle(model: Any) -> str | None:
-    """Why a fitted model cannot be updated, if it cannot."""
-    if model.digest_ is None:
-        return NO_DIGEST
-    if not model._keeps_cells:
-        return (
-            f"A {type(model).__name__} model needs its source rows to be fitted again. Only the default method, "
-            "auto, can be updated without them."
-        )
-    if hasattr(model, "estimator_"):
-        return "A model with your own estimator needs its source rows to be fitted again. Call fit with them."
-    if model.outcome_.kind == CLASSIFICATION and not model.digest_.sources:
-        return (
-            f"The model's source had fewer than {LEAST_ROWS} different rows, of which it keeps no summary. "
-            "Fit again, with the source's rows."
-        )
-    return None
 
 
 def batch_task(model: Any, X_target: Any, y_target: Any) -> Task:
