@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from sklearn import metrics
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsRegressor
 
 from domainbridge import (
     CORAL,
@@ -162,7 +163,7 @@ def test_compare_ranks_by_target_labels_if_there_are_any():
         <= set(table.index) - {"slope-bias", "jda"}
         == set(table.index)
     )
-    assert table.loc["dipls", "estimated_rmse"] < table.loc["source-only", "estimated_rmse"]
+    assert table["estimated_rmse"].tolist() == table["importance_weighted"].tolist()
     assert table.loc["auto", "rmse"] == pytest.approx(
         problem.error(problem.fit(AutoRegressor())) * problem.y_target.std()
     )
@@ -173,6 +174,15 @@ def test_compare_ranks_by_target_labels_if_there_are_any():
         compare(**data(TOY), scores="atc")
     whole = replace(TOY, y_source=(10 * TOY.y_source).round())
     assert "estimated_rmse" in compare(**data(whole), methods="coral", task="regression")
+
+
+def test_without_labels_a_better_regressor_outranks_the_default():
+    rng = np.random.default_rng(0)
+    source, target = rng.uniform(-3, 3, (2, 300, 1))
+    rival = AdaptedRegressor("source-only", KNeighborsRegressor(2))
+    methods = {"auto": AutoRegressor(), "rival": rival}
+    table = compare(source, np.sin(6 * source[:, 0]), X_target=target, methods=methods)
+    assert table.index[0] == "rival"
 
 
 @pytest.mark.parametrize("routing", [False, True])

@@ -32,7 +32,7 @@ class TargetScorer:
         "estimated_accuracy", "importance_weighted", "reverse_validation", "information",
         "neighbourhood_density", "mixval", "nuclear_norm" or "atc". Larger is better. For a regressor each is
         an RMSE with a minus sign, and there are three: the two validations, and the default, "estimated_rmse".
-        That is measured on held-out target labels if there are any, and else against `AutoRegressor`.
+        That is measured on held-out target labels if there are any, and is else the importance-weighted one.
     """
 
     def __init__(self, score: str = ESTIMATE) -> None:

@@ -117,8 +117,8 @@ def _print_regressors(summary: "CompareSummary", ran: list[dict[str, Any]]) -> l
             f"By cross-validation on the {summary.labelled_rows:,} labelled target rows. Small gaps mean little."
         ]
     return [
-        "By distance from the default method, auto, which therefore comes first. To rank them on their merits, "
-        "label ten target rows."
+        "By the error on held-out source rows, weighted by how like the target they are. That cannot see an "
+        "offset or a new level, so the target's error may be far larger. To measure it, label ten target rows."
     ]
 
 

@@ -29,7 +29,7 @@ _DECORATED = re.compile(r"(\()?([+-])?\$? ?([+-])?([^$%()]+?) ?\$?(%)?(-)?(?(1)\
 _DIGITS = {
     mark: re.compile(
         rf"(?P<whole>[1-9]\d{{0,2}}(?:(?:[{other}]\d\d)*[{other} '\u2019]\d{{3}})+|\d*)"
-        rf"(?:[{mark}](?P<fraction>\d*))?(?P<power>e[+-]?\d+)?",
+        rf"(?:[{mark}](?P<fraction>\d*))?(?:(?:e|d(?=[+-]))(?P<power>[+-]?\d+))?",  # Fortran writes D for E.
         re.ASCII,
     )
     for mark, other in (".,", ",.")
@@ -49,7 +49,9 @@ def parse_number(cell: str, mark: str) -> float | None:
 def _parse_short(cell: str, mark: str) -> float | None:
     if _BARE[mark].fullmatch(cell):
         return float(cell.replace(",", "."))
-    text = "".join("$" if unicodedata.category(sign) == "Sc" else sign for sign in cell)
+    text = "".join(
+        "$" if unicodedata.category(sign) == "Sc" else str(unicodedata.decimal(sign, sign)) for sign in cell
+    )
     text = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-")
     if text in MISSING_NUMBER:
         return math.nan
@@ -60,7 +62,7 @@ def _parse_short(cell: str, mark: str) -> float | None:
         value = _WORDS[body]
     elif (digits := _DIGITS[mark].fullmatch(body)) and (digits["whole"] or digits["fraction"]):
         whole = "".join(filter(str.isdigit, digits["whole"]))
-        value = float(f"{whole}.{digits['fraction'] or ''}{digits['power'] or ''}")
+        value = float(f"{whole}.{digits['fraction'] or ''}e{digits['power'] or 0}")
     elif duration := _DURATION.fullmatch(body):
         spans = zip(duration.groups("0"), (86_400, 3_600, 60, 1), strict=True)
         value = sum(float(count.replace(",", ".")) * seconds for count, seconds in spans)

@@ -14,11 +14,12 @@ from domainbridge.encode import cells
 from domainbridge.encode.bookkeeping import DATE, IDENTIFIER, is_date, reason_to_drop, suspects
 from domainbridge.encode.categories import Tally
 from domainbridge.encode.column import Column, gather_column
-from domainbridge.encode.free_text import are_sentences, share_words
+from domainbridge.encode.free_text import are_sentences, are_sequences, share_words
 from domainbridge.encode.names import find_columns, match_names
 from domainbridge.encode.notation import Notation
 from domainbridge.encode.number_columns import as_numbers, find_notation, refuse_mixed_units
 from domainbridge.encode.pretrained.image_cells import count_found
+from domainbridge.encode.vectors import find_vectors, spread_vectors
 from domainbridge.errors import InputError
 from domainbridge.wording import listed, quoted
 
@@ -60,14 +61,19 @@ def sort_columns(
     Text that will be `encoded` needs no word in common with the target.
     """
     sources, targets = _titled(sources, "The source"), _titled(targets, "The target")
-    frames, title = [*sources, *targets], cells.table_name(sources[0])
-    names = [str(name) for name in sources[0].columns]
+    first, title = sources[0], cells.table_name(sources[0])
+    names = [str(name) for name in first.columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{title} has more than one column named {listed(repeated)}. Rename them.")
     given = {str(name): kind for name, kind in (declared or {}).items()}
+    skipped = match_names([name for name, kind in given.items() if kind != NUMBER], names).values()
+    parts = find_vectors(first, set(skipped))
+    frames = [spread_vectors(frame, [*names, *parts]) for frame in (*sources, *targets)]
+    known = list(dict.fromkeys([*names, *parts]))
     given = dict(
-        zip((names[at] for at in find_columns(list(given), names, title)), given.values(), strict=True)
+        zip((known[at] for at in find_columns(list(given), known, title)), given.values(), strict=True)
     )
+    names = [str(name) for name in frames[0].columns]
     places = [match_names(names, frame.columns) for frame in frames]
     plain = _plain_numbers(frames, places, len(sources)) - given.keys()
     columns = {name: gather_column(name, frames, places, len(sources)) for name in names if name not in plain}
@@ -106,7 +112,13 @@ def _plain_numbers(frames: list[pd.DataFrame], places: list[dict[str, int]], n_s
         return chosen.to_numpy(np.float64, na_value=np.nan)
 
     target = head(n_sources) if len(frames) > n_sources else np.empty((0, len(names)))
-    return {name for name, odd in zip(names, suspects(head(0), target), strict=True) if not odd}
+    odd = suspects(source := head(0), target) | _is_ticked(source)
+    return {name for name, is_odd in zip(names, odd, strict=True) if not is_odd}
+
+
+def _is_ticked(values: np.ndarray) -> np.ndarray:
+    """Mark columns of gaps and at most one number, such as a box ticked with 1. Filling gaps would erase them."""
+    return np.isnan(values).any(axis=0) & ~(np.fmin.reduce(values) < np.fmax.reduce(values))
 
 
 def _sort_one(kinds: ColumnKinds, column: Column, declared: Any, encoded: bool) -> str:
@@ -126,6 +138,10 @@ def _sort_one(kinds: ColumnKinds, column: Column, declared: Any, encoded: bool) 
     if column.dtype.kind == "M" or sum(map(is_date, column.sample)) > 0.8 * len(column.sample):
         return DATE
     if numbers := as_numbers(column, kinds.notation):
+        if _is_ticked(np.concatenate(numbers[0])[:, None])[0] and not _sort_words(
+            kinds, column, may_be_text=False
+        ):
+            return ""
         if not (reason := reason_to_drop(*numbers)):
             kinds.numbers.append(column.name)
         return reason
@@ -150,7 +166,7 @@ def _sort_words(kinds: ColumnKinds, column: Column, *, may_be_text: bool, encode
     if (
         may_be_text
         and not (repeats and is_shared)
-        and share_words(source.counts, () if encoded else target.counts)
+        and (share_words(source.counts, () if encoded else target.counts) or are_sequences(column.sample))
     ):
         kinds.texts.append(column.name)
     elif not kept and source.filled < min(5, sum(map(len, column.sources))):

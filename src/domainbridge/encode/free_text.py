@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import islice
+from os.path import commonprefix
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,13 +26,16 @@ if TYPE_CHECKING:
 #: Chinese and Japanese have no spaces, so there each character counts as a word.
 #: The vowel signs of Indic scripts are no letters to `\w`, so those scripts come first, by range.
 WORD = r"[\u0900-\u0963\u0966-\u0dff]{2,}|[\u3040-\u30ff\u4e00-\u9fff]|[^\W_\u3040-\u30ff\u4e00-\u9fff]{2,}"
+_EMOJI = r"[\u2600-\u27bf\u2b50\U0001f300-\U0001faff]"
+#: A cell of this many characters without a space also counts by its trigrams, as DNA, peptides and SMILES need.
+_SHORTEST_SEQUENCE = 8
 MAX_WORDS = 50_000
 MAX_TOPICS = 100
 _FEWEST_TOPICS = 16
 _ROWS_A_TOPIC = 100
 _ROWS_FOR_TOPICS = 20_000
 _ROWS_TO_COMPARE = 50
-_WORD = re.compile(WORD)
+_WORD = re.compile(f"{WORD}|{_EMOJI}")
 _SPACED_WORD = re.compile(rf"(?<![-_@./\w])(?:{WORD})|[\u3040-\u30ff\u4e00-\u9fff]")
 _CELLS_FOR_WORDS = 2_000
 
@@ -41,6 +45,17 @@ def are_sentences(sample: Sequence[str]) -> bool:
     if len(set(sample)) <= min(50, len(sample) / 2):
         return False
     return sum(len(_SPACED_WORD.findall(_folded(cell))) for cell in sample) > 2.5 * len(sample)
+
+
+def are_sequences(sample: Sequence[str]) -> bool:
+    """Say whether cells spell something in a small alphabet. Keys and hashes use many digits, or all letters."""
+    different = [cell.casefold() for cell in set(sample) if _is_sequence(cell)]
+    if len(different) <= 0.8 * len(set(sample)):
+        return False
+    start, end = (len(commonprefix([cell[::way] for cell in different])) for way in (1, -1))  # noqa: RUF071
+    counts = Counter("".join(cell[start : len(cell) - end] for cell in different))
+    digits, total = sum(count for sign, count in counts.items() if sign.isdigit()), counts.total()
+    return digits < 0.2 * total and 23 * sum(count * (count - 1) for count in counts.values()) > total**2
 
 
 def share_words(source: Collection[str], target: Collection[str]) -> bool:
@@ -104,9 +119,7 @@ def plan_text(
 
     vocabularies, blocks, most = {}, [], MAX_WORDS // len(columns)
     for name, parts in columns.items():
-        counter = CountVectorizer(
-            preprocessor=_folded, token_pattern=WORD, min_df=2, max_features=most, dtype=np.float32
-        )
+        counter = CountVectorizer(analyzer=words_of, min_df=2, max_features=most, dtype=np.float32)
         try:
             blocks.append(counter.fit_transform(cell for part in parts for cell in as_text(part).to_pylist()))
         except ValueError:  # No word is in two rows.
@@ -149,7 +162,14 @@ def _weighted(counts: Any, weights: Any) -> Any:
 
 
 def words_of(cell: str) -> list[str]:
-    return _WORD.findall(_folded(cell))
+    words = _WORD.findall(cell := _folded(cell))
+    if _is_sequence(cell):
+        words += [f"#{cell[at : at + 3]}" for at in range(len(cell) - 2)]
+    return words
+
+
+def _is_sequence(cell: str) -> bool:
+    return " " not in cell and len(cell) >= _SHORTEST_SEQUENCE and cell.isascii()
 
 
 def _folded(cell: str) -> str:

@@ -17,7 +17,6 @@ from domainbridge.data.task import Domain, Task
 from domainbridge.encode.column_kinds import IGNORED, ColumnKinds, sort_columns
 from domainbridge.encode.notation import Notation
 from domainbridge.encode.plan import ColumnPlan, plan_columns
-from domainbridge.encode.vectors import spread_vectors
 from domainbridge.errors import InputError, LeftOutWarning
 from domainbridge.numerics.arrays import Array, Rows, is_lazy, namespace, to_numpy
 from domainbridge.numerics.chunks import map_rows, sum_rows
@@ -88,10 +87,7 @@ class Intake:
                 raise InputError(f"{given} needs a table with column names, such as a DataFrame")
             return cls(first.shape[1], layout=layout)
         named = cls(len(names := column_names(first)), tuple(map(str, names)))
-        frames = [
-            [spread_vectors(named._planning_frame(table)) for table in side]
-            for side in (sources, targets, unseen)
-        ]
+        frames = [[named._planning_frame(table) for table in side] for side in (sources, targets, unseen)]
         found = (
             kinds
             if isinstance(kinds, ColumnKinds)

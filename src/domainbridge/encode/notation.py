@@ -190,7 +190,7 @@ def _refuse_doubtful_commas(column: pd.Series, text: pa.Array) -> None:
 
 def _unit_pattern(unit: str) -> str:
     """Matches the unit before or after a number. The groups hold what must stay."""
-    escaped = re.sub(r"[^\w\s°]", lambda sign: f"[{sign[0]}]" if sign[0] != "^" else r"\^", unit)
+    escaped = re.escape(unit).replace("\\ ", " ")
     return rf"(?i)^([\s(+-]*){escaped}\s*|(\d)\s*{escaped}(\)?)\s*$"
 
 

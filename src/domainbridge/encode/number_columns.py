@@ -20,8 +20,18 @@ from domainbridge.wording import listed, quoted
 _FEW_VALUES = 20
 _AMOUNT = r"(?P<amount>[(+-]{0,2}\d(?:[\d.,' \xa0\u202f]*\d)?)"
 _UNIT_AFTER = re.compile(rf"[^\w\s(+-]?{_AMOUNT}\s?(?P<unit>(?:[^\W\d_]|[°/])[^\s\d)]{{0,11}}[23]?)\)?")
-# Letters that touch a whole number make a code: SKU1234.
-_UNIT_BEFORE = re.compile(rf"[(+-]?(?P<unit>[^\W\d_]{{1,3}}(?:\$|\.?(?=\s|\d+[.,])))\s?{_AMOUNT}\)?")
+_CURRENCY = (
+    "AED|ARS|AUD|BDT|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|GHS|HKD|HUF|IDR|ILS|INR|JPY|KES|KRW|LKR|MXN|MYR|"
+    r"NGN|NOK|NZD|PHP|PKR|PLN|QAR|RMB|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR|Rs\.?|Rp|Ksh|kr"
+)
+# Other letters that touch a whole number make a code: SKU1234.
+_UNIT_BEFORE = re.compile(
+    rf"[(+-]?(?P<unit>[^\W\d_]{{1,3}}(?:\$|\.?(?=\s|\d+[.,]))|{_CURRENCY})\s?{_AMOUNT}\)?"
+)
+_USUAL_FORMS = (_UNIT_AFTER, _UNIT_BEFORE)
+# These count only where all cells agree: "7.1 x10^9/L" and "1,200 sq ft"; in a declared column, "SKU1234" too.
+_WORDS_AFTER = re.compile(rf"{_AMOUNT} (?P<unit>[^\W\d_].{{0,20}})")
+_ANYTHING_BEFORE = re.compile(rf"(?P<unit>[^\d+-]{{1,20}}?) ?{_AMOUNT}")
 _NO_QUANTITY = r"^ *(0\d+|\d{16,}) *$"
 _CODE = re.compile(r"[A-Z]{1,3}-?\d[\dA-Z.]+|\d+[A-Z]")
 
@@ -67,7 +77,9 @@ def as_numbers(column: Column, notation: Notation) -> tuple[list[np.ndarray], li
         return numbers
     # "1, 2, 3, 4+" is a category; many different numbers beside "<0.5" or "refused" is not.
     few = len(words) <= max(2, 0.05 * len(values))
-    measured = len(np.unique(values)) > max(_FEW_VALUES, 4 * len(set(words)))
+    # Nor are fractions beside "6.25 H" and "3.1 L", however many those are.
+    rivals = len({re.sub(r"^[\d.,]+ ", "", word) for word in words} if (values % 1).any() else set(words))
+    measured = len(np.unique(values)) > max(_FEW_VALUES, 4 * rivals)
     if len(values) > len(words) and (few or measured):
         for part, (_, is_word) in zip(parts, parsed, strict=True):
             refuse_words(part, is_word)
@@ -91,19 +103,27 @@ def _may_be_numbers(column: Column) -> bool:
 
 def _unit(column: Column, *, is_declared: bool) -> str:
     """Return the one unit that makes numbers of a column's cells, or "" if there is none."""
-    if len(found := units_of(column.sample)) == 1:
-        return found.pop()
+    if unit := shared_unit(column.sample, is_declared=is_declared):
+        return unit
     for unit in (SPANS, DATES) if is_declared else (SPANS,):
         if np.isnan(as_seconds(column.sample[:40], unit)).mean() < 0.1:
             return unit
     return ""
 
 
-def units_of(sample: list[str]) -> set[str]:
+def shared_unit(sample: list[str], *, is_declared: bool = False) -> str:
+    """Return the unit, if the cells are numbers that all have the same."""
+    for forms in (_USUAL_FORMS, (_WORDS_AFTER, _ANYTHING_BEFORE) if is_declared else (_WORDS_AFTER,)):
+        if len(found := units_of(sample, forms)) == 1:
+            return found.pop()
+    return ""
+
+
+def units_of(sample: list[str], forms: tuple[re.Pattern[str], ...] = _USUAL_FORMS) -> set[str]:
     """Return the units, if the cells are numbers that nearly all have one: 72.5 kg, USD 12."""
     units = []
     for cell in sample:
-        found = _UNIT_AFTER.fullmatch(cell) or _UNIT_BEFORE.fullmatch(cell)
+        found = next(filter(None, (form.fullmatch(cell) for form in forms)), None)
         if found and cells.is_number(found["amount"].lstrip("(")) and not cells.is_number(cell):
             units.append(found["unit"].lower())
     return set(units) if len(units) > 0.8 * len(sample) else set()

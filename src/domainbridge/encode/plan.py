@@ -73,13 +73,9 @@ class ColumnPlan:
     def _codes(self) -> dict[str, dict[str, int]]:
         return {name: {value: at for at, value in enumerate(kept)} for name, kept in self.categories.items()}
 
-    @cached_property
-    def _has_vectors(self) -> bool:
-        return any(name.endswith("[0]") for name in self.numbers)
-
     def __call__(self, frame: pd.DataFrame) -> Any:
         """Return the table as a float array, or as CSR if it is only text or only sparse columns."""
-        frame, used = spread_vectors(frame) if self._has_vectors else frame, self.columns_used
+        frame = spread_vectors(frame, used := self.columns_used)
         places = dict(zip(used, find_columns(used, frame.columns.tolist(), table_name(frame)), strict=True))
         is_few = len(frame) <= _FEW_ROWS and len(used) > len(self.numbers) and not self.encoded
         blocks = (is_few and self._by_cell(frame, places)) or self._by_column(frame, places)
@@ -138,7 +134,8 @@ def plan_columns(
 
     Nothing is learned from the `unseen` tables, but an encoder must know their language too.
     """
-    kinds, frames = kinds or sort_columns(sources, targets), [*sources, *targets]
+    kinds = kinds or sort_columns(sources, targets)
+    frames = [spread_vectors(frame, kinds.texts) for frame in (*sources, *targets)]
     texts, images = _columns_named(kinds.texts, frames), _columns_named(kinds.images, frames)
     is_mixed = bool(kinds.numbers or kinds.categories)
     encoded = plan_encoded(

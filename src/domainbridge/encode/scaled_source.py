@@ -17,7 +17,10 @@ _FAR = 3.0
 
 
 def warn_of_unscaled_target(task: Task) -> None:
-    """Warn if columns that are exactly standardised in the source are mostly on another scale in the target."""
+    """Warn if most columns are exactly standardised in the source, and on another scale in the target.
+
+    A few prove nothing: a count has a median of 0 and a quartile of 1 by chance.
+    """
     source, target = task.source, task.target
     if (
         not (isinstance(source, np.ndarray) and isinstance(target, np.ndarray))
@@ -28,10 +31,11 @@ def warn_of_unscaled_target(task: Task) -> None:
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # A column may be empty.
         ours, theirs = (sample_rows(rows[:, spaced], _ROWS) for rows in (source, target))
         far, small = _is_far(ours, theirs), np.abs(np.nanmean(ours, axis=0)) < _FAR
-        if not (far & small).any():
+        measured = ~(np.isin(ours, (-1, 0, 1)) | np.isnan(ours)).all(axis=0)
+        if 2 * (suspects := far & small & measured).sum() <= measured.sum():
             return
-        scaled = _is_scaled(source[:, spaced][:, small].astype(np.float64))
-    if 2 * (scaled & far[small]).sum() > scaled.sum():
+        scaled = _is_scaled(source[:, spaced][:, suspects].astype(np.float64))
+    if 2 * scaled.sum() > measured.sum():
         warnings.warn(
             "X has been scaled, but X_target seems not to be. A Pipeline hands X_target on untouched: give it "
             "transform_input=['X_target'], or stack the tables and pass sample_domain, or leave out the scaler, "
@@ -48,9 +52,8 @@ def _is_scaled(columns: Array) -> Array:
         (median, third - first),
         (low, high),
     ]
-    is_flag = np.isin(columns[:1000], (-1, 0, 1)).all(axis=0)
     exact = [(np.abs(zero) < _EXACT) & (np.abs(one - 1) < _EXACT) for zero, one in marks]
-    return np.any(exact, axis=0) & ~is_flag
+    return np.any(exact, axis=0)
 
 
 def _is_far(source: Array, target: Array) -> Array:

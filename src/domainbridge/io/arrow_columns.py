@@ -69,6 +69,8 @@ class ArrowColumns:
         column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
         if isinstance(column.type, pa.BaseExtensionType) and pa.types.is_nested(column.type.storage_type):
             column = column.storage
+        if getattr(column.type, "extension_name", "").startswith("pandas."):  # A Period is stored as a count.
+            column = pa.array(column.to_pandas().astype("string"))
         kind = column.type
         if pa.types.is_struct(kind) and [field.name for field in kind] == _SPARK_VECTOR:
             column = _dense_vectors(column)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from domainbridge.encode.names import find_columns
 from domainbridge.encode.notation import Notation
+from domainbridge.encode.vectors import spread_vectors
 from domainbridge.io.table import Table
 from domainbridge.jobs.options import FileOptions
 
@@ -34,13 +35,14 @@ def with_numbers_read(
 
     Also return the notation that they were read by.
     """
-    frame, names = table.rows, [*numbers, *others]
+    names = [*numbers, *others]
+    frame = spread_vectors(table.rows, names)
     places, count = find_columns(names, frame.columns, table.name), len(numbers)
     kept = frame.iloc[:, places[count:]].set_axis(names[count:], axis=1)
     if numbers:
         block, notation = notation.block(frame, dict(zip(numbers, places, strict=False)))
         if table.decimal not in ("", notation.decimal):  # Later files must follow what the reader converted.
-            converted = set(numbers).difference(written_columns(table))
+            converted = set(numbers).intersection(table.rows.columns).difference(written_columns(table))
             notation = replace(
                 notation, marks=notation.marks | dict.fromkeys(sorted(converted), table.decimal)
             )

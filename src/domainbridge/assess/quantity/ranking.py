@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,18 +14,17 @@ import pandas as pd
 from domainbridge.assess.any_model import fit_predictor
 from domainbridge.assess.labelled_rows import CROSS_VALIDATION, KEY, Checked, cross_fitted
 from domainbridge.assess.predictor import Predictor
-from domainbridge.assess.quantity.residuals import Residuals, expected_rmse
+from domainbridge.assess.quantity.residuals import Residuals
 from domainbridge.assess.runs import Run, described, held_out_predictor, run_all
 from domainbridge.data.task import SOURCE, TARGET, Domain, Task
 from domainbridge.errors import InputError
-from domainbridge.methods.regression.default import AutoRegressor
 from domainbridge.methods.weighting.density_ratios import ratios_by_classifier
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.maps import IDENTITY
 from domainbridge.numerics.selection import gather_rows, sample_indices, take_rows
 
 ESTIMATED_RMSE = "estimated_rmse"
-#: With this many target labels, they are a better yardstick than a second opinion.
+#: With this many target labels, they are a better yardstick than the source's rows.
 FEWEST_LABELS = 5
 _SCORED_ROWS = 2000
 _MEASURES = ("rmse", "mae", "r2")
@@ -37,23 +36,6 @@ def rmse(predictions: Array, labels: Array, weights: Array | None = None) -> flo
 
 def _asked(task: Task) -> Array:
     return sample_indices(len(task.target_labels), _SCORED_ROWS)
-
-
-@dataclass(frozen=True)
-class SecondRegressor:
-    """The default regressor's answers for some target rows. It favours itself, and what agrees with it."""
-
-    answers: Array
-
-    @classmethod
-    def of(cls, task: Task) -> SecondRegressor:
-        predictor = fit_predictor(model := AutoRegressor(), task := model.read(task))
-        return cls(predictor.outputs(task.sides[1], _asked(task)))
-
-    def estimate(self, predictor: Predictor) -> float:
-        """A model's RMSE, if the truth is scattered about these answers as their intervals say."""
-        predictions = predictor.outputs(predictor.task.sides[1], _asked(predictor.task))[:, 0]
-        return float(np.hypot(rmse(predictions, self.answers[:, 0]), expected_rmse(self.answers) or 0))
 
 
 def cross_validated_rmse(predictor: Predictor) -> float:
@@ -68,7 +50,7 @@ def _estimated(trial: Predictor) -> float:
     task = trial.task
     if len(task.known):
         return rmse(trial.outputs(task.sides[1], task.known)[:, 0], task.target_labels[task.known])
-    return SecondRegressor.of(task).estimate(trial)
+    return _importance_weighted(trial)
 
 
 def _importance_weighted(trial: Predictor) -> float:
@@ -114,10 +96,7 @@ def compare_regressors(
 ) -> pd.DataFrame:
     """The table of `compare`, the lowest estimated RMSE first."""
     key, task = task.key, replace(task, key=None)
-    opinion = None if len(task.known) >= FEWEST_LABELS else SecondRegressor.of(task)
-    work = partial(
-        _fit_and_score, task=task, opinion=opinion, scores={name: error_score(name) for name in scores}
-    )
+    work = partial(_fit_and_score, task=task, scores={name: error_score(name) for name in scores})
     lines = []
     for run in run_all(work, models, n_jobs, progress):
         lines.append({**run.scores, "seconds": run.seconds, "warning": run.warning, "error": run.error})
@@ -129,9 +108,7 @@ def compare_regressors(
     return table.sort_values(ESTIMATED_RMSE, kind="stable")
 
 
-def _fit_and_score(
-    name: str, model: Any, task: Task, opinion: SecondRegressor | None, scores: dict[str, Any]
-) -> Run:
+def _fit_and_score(name: str, model: Any, task: Task, scores: dict[str, Any]) -> Run:
     started = time.perf_counter()
     try:
         predictor = fit_predictor(model, task := model.read(task))
@@ -139,10 +116,11 @@ def _fit_and_score(
     except Exception as error:
         return Run(name, error=described(error))
     try:
+        is_labelled = len(task.known) >= FEWEST_LABELS
+        trial: Any = (scores or not is_labelled) and held_out_predictor(model, task)
         run.scores[ESTIMATED_RMSE] = (
-            opinion.estimate(predictor) if opinion else cross_validated_rmse(predictor)
+            cross_validated_rmse(predictor) if is_labelled else _importance_weighted(trial)
         )
-        trial = scores and held_out_predictor(model, task)
         run.scores.update((each, score(trial)) for each, score in scores.items())
     except Exception as error:
         return replace(run, error=f"not scored: {described(error)}")

@@ -1,0 +1,106 @@
+"""Cells that are neither a plain number nor words, and still carry the signal."""
+
+import uuid
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from domainbridge import CORAL, SourceOnly
+from domainbridge.cli import main
+from domainbridge.encode.plan import plan_columns
+from domainbridge.errors import InputError
+
+RNG = np.random.default_rng(0)
+VALUES = RNG.normal(size=300)
+LABELS = np.where(VALUES > 0, "high", "low")
+AMOUNTS = np.rint(1e5 * np.exp(VALUES))
+
+
+def spelled(common, high, low, length):
+    return ["".join(RNG.choice([*common, *(high if value > 0 else low)], length)) for value in VALUES]
+
+
+SIGNALS = {
+    "currency": [f"USD{amount:.0f}" for amount in AMOUNTS],
+    "long unit": [f"{7 + value:.2f} x10^9/L" for value in VALUES],
+    "pressure": [f"{130 + 15 * value:.0f}/{RNG.integers(60, 99)}" for value in VALUES],
+    "size": [f"{RNG.integers(9, 99)}x{100 + 20 * value:.0f}x5" for value in VALUES],
+    "embedding": [str(np.array([RNG.normal(), value, 1.0])) for value in VALUES],
+    "dna": spelled("ACGT", "GCGC", "ATAT", 60),
+    "emoji": spelled("✨", "😀🎉👍🔥💯", "😡😢👎💔😤", 5),
+    "tick": [1 if value > 0 else None for value in VALUES],
+}
+
+
+@pytest.mark.parametrize("kind", SIGNALS)
+def test_the_signal_reaches_python_adapt_and_predict(kind, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = pd.DataFrame({"cell": SIGNALS[kind], "noise": RNG.normal(size=300)})
+    model = CORAL().fit(table[:200], LABELS[:200], X_target=table[200:])
+    assert model.score(table[200:], LABELS[200:]) > 0.85
+    assert model.predict(table[200:201]) == model.predict(table[200:])[0]
+    table[:200].assign(y=LABELS[:200]).to_csv("old.csv", index=False)
+    table[200:].to_csv("new.csv", index=False)
+    table[200:203].rename(columns=str.upper).to_csv("few.csv", index=False)
+    assert not main(
+        ["adapt", "old.csv", "new.csv", "--label=y", "--method=source-only", "-o=a.csv", "--save=m.npz"]
+    )
+    assert not main(["predict", "m.npz", "few.csv", "-o=b.csv"])
+    first, later = pd.read_csv("a.csv"), pd.read_csv("b.csv")
+    assert np.mean(first["prediction"] == LABELS[200:]) > 0.85
+    assert_allclose(later["confidence"], first["confidence"][:3], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (SIGNALS["currency"], AMOUNTS),
+        ([f"{value:.6E}".replace("E", "D") for value in VALUES], VALUES),
+        (
+            [
+                f"{amount:.0f}".translate({48 + digit: 0x660 + digit for digit in range(10)})
+                for amount in AMOUNTS
+            ],
+            AMOUNTS,
+        ),
+        ([f"{value:.6f} ± 0.5".replace(".", ",") for value in VALUES], VALUES),
+    ],
+)
+def test_numbers_come_through(cells, numbers):
+    table = pd.DataFrame({"cell": cells})
+    assert_allclose(plan_columns([table], [])(table)[:, 0], numbers, atol=1e-5)
+
+
+def test_a_gap_fills_every_part_and_a_short_cell_is_named():
+    table = pd.DataFrame({"bp": SIGNALS["pressure"]})
+    plan = plan_columns([table], [])
+    rows = plan(pd.DataFrame({"bp": ["120/80", "n/a", None, "110 / ?"]}))
+    assert_array_equal(rows, [[120, 80], [np.nan] * 2, [np.nan] * 2, [110, np.nan]])
+    with pytest.raises(InputError, match="'bp', row 1: '120' is not 2 numbers"):
+        plan(pd.DataFrame({"bp": ["120/80", "120"]}))
+    assert SourceOnly(column_kinds={"bp": "category"}).fit(table, LABELS).columns_.columns_used == ("bp",)
+
+
+def test_flags_beside_measurements_make_no_category():
+    table = pd.DataFrame({"k": [f"{5 + value:.2f}{' H' if value > 0.5 else ''}" for value in VALUES]})
+    with pytest.raises(InputError, match="H' is not a number"):
+        plan_columns([table], [])
+
+
+def test_keys_and_dates_are_still_left_out():
+    keys = {
+        "uuid": [str(uuid.UUID(bytes=RNG.bytes(16))) for _ in VALUES],
+        "token": spelled("abcdefghijklmnopqrstuvwxyz", "", "", 12),
+        "order": [f"ORDER_NUMBER_{number}" for number in RNG.choice(10**6, 300, replace=False)],
+        "day": pd.date_range("2020-10-10", periods=300).strftime("%d/%m/%Y"),
+    }
+    assert list(plan_columns([pd.DataFrame({"x": VALUES, **keys})], []).left_out) == list(keys)
+
+
+def test_a_count_with_a_scalers_quartiles_is_not_taken_for_scaled():
+    source = np.c_[RNG.choice([0, 0, 0, 0, 0, 0, 1, 1, 1, 3], 300), 130 + 15 * VALUES]
+    with warnings.catch_warnings(action="error"):
+        CORAL().fit(source, LABELS, X_target=np.c_[np.zeros(300), source[:, 1]])
