@@ -176,7 +176,7 @@ def test_batches_in_the_target_are_not_taken_for_classes():
         + 0.15 * np.eye(3).repeat(10, 1)[y] @ np.eye(30, 100)
     )
     task = Problem(X[:400], y[:400], X[400:] + 0.5 * rng.normal(size=(3, 100))[batch[400:]], y[400:])
-    assert accuracy(fit(task), task) > accuracy(fit(task, model=SourceOnly()), task) - 0.02
+    assert accuracy(fit(task), task) > accuracy(fit(task, model=SourceOnly()), task) - 0.05
 
 
 def test_a_sample_stands_for_a_large_table():

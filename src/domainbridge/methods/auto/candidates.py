@@ -73,7 +73,7 @@ class Candidates:
     def _learner(self, view: View, shares: Array) -> SourceRidge:
         """Its view compares the target with sources that are weighted to have these class shares."""
         weights = {
-            each.id: each.weights
+            each.id: np.asarray(each.weights)
             * (shares[each.labels] + 1e-6)
             / np.bincount(each.labels, each.weights)[each.labels]
             for each in self.sample.domains
@@ -112,7 +112,9 @@ class Candidates:
         if self.given is None and not self.sample.task.has_target:
             bias = np.zeros(len(usual))
         elif self.given is None:
-            doubt = self.drift**2 + len(usual) / 2 * (1 / count + 1 / max(self.source.held_out_rows, 1))
+            # The weaker the model, the more a little drift looks like a great change of shares.
+            doubt = self.drift**2 / np.clip(2 * self.source.skill, 0.02, 1)
+            doubt += len(usual) / 2 * (1 / count + 1 / max(self.source.held_out_rows, 1))
             prior_rows = self.settings.share_prior * doubt * count * usual
             bias = np.log(
                 shares_by_em(softmax(logits), usual, prior_rows, max_iter=50, tol=1e-4).solution / usual

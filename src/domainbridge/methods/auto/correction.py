@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy import optimize, special
@@ -76,10 +77,8 @@ def _neighbourhoods(features: Array, rows: Array) -> Array:
     distinct = features[np.unique(distinct_rows(features), return_index=True)[1]]
     if len(distinct) < LEAST_ROWS:
         return np.zeros((len(rows), features.shape[1]))
-    return (
-        sum(distinct[column] for column in nearest_indices(features[rows], distinct, LEAST_ROWS).T)
-        / LEAST_ROWS
-    )
+    nearest = nearest_indices(features[rows], distinct, LEAST_ROWS)
+    return reduce(np.add, (distinct[column] for column in nearest.T)) / LEAST_ROWS
 
 
 def _row_space(block: Array, most: int) -> Array:

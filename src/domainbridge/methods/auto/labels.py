@@ -39,7 +39,7 @@ def posterior_weights(found: Candidates) -> Array:
     """Bayesian model averaging. None of the models is the true one, so the likelihood is floored and tempered."""
     labels, classes, logs = found.target.labels, found.sample.classes, np.full(len(found.weights), -np.inf)
     rows = np.flatnonzero(np.isin(labels, classes))
-    for at in np.flatnonzero(found.weights):
+    for at in np.flatnonzero(found.weights).tolist():
         chances = softmax(found.logits(at)[rows])[
             np.arange(len(rows)), np.searchsorted(classes, labels[rows])
         ]

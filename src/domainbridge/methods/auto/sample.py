@@ -63,7 +63,7 @@ class SourceSample:
                 )
             )
             origins.append((start + rows[kept], len(kept) < len(rows)))
-        mean = np.concatenate([each.weights for each in domains]).mean()  # type: ignore[arg-type]
+        mean = np.concatenate([each.weights for each in domains]).mean()
         scaled = tuple(replace(each, weights=each.weights / mean) for each in domains)
         places, merged = zip(*origins, strict=True)
         return cls(task, scaled, classes, weights / mean, np.concatenate(places), is_text, any(merged))
@@ -137,7 +137,7 @@ def _thinned(weights: Array, seed: int) -> Array:
     A weight alone would leave them their full say in column statistics, landmarks and splits.
     """
     floor = weights @ weights / weights.sum() / 4
-    floor = min(floor, np.sort(weights[weights > 0])[-min(np.count_nonzero(weights), 10 * LEAST_ROWS)])
+    floor = min(floor, np.sort(weights[weights > 0])[-min(int(np.count_nonzero(weights)), 10 * LEAST_ROWS)])
     if weights.min() >= floor:
         return weights
     return np.where(

@@ -33,7 +33,7 @@ class Adaptation:
 
 def adapt(found: Candidates, given: Array | None) -> Adaptation:
     """The candidates have the source's classes. The `given` shares and the result have all of the task's."""
-    has_labels, used = len(found.target.known) > 0, np.flatnonzero(found.weights)
+    has_labels, used = len(found.target.known) > 0, np.flatnonzero(found.weights).tolist()
     weights = posterior_weights(found) if has_labels else found.weights
     outputs = Outputs(found.unadapted[0], len(found.sample.classes)) if 0 in used else Outputs(None, 0)
     rules = [found.rule(at) for at in used if at]
@@ -51,7 +51,7 @@ def adapt(found: Candidates, given: Array | None) -> Adaptation:
         found.drift,
         weights,
         float(np.average(agree, weights=found.target.weights)),
-        np.array(rules[weights[used[used > 0]].argmax()].history if rules else ()),
+        np.array(rules[weights[used[-len(rules) :]].argmax()].history if rules else ()),
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import optimize, special
@@ -28,8 +29,10 @@ from domainbridge.steps.columns import Densify, Standardise
 from domainbridge.steps.mixing import Log, TakeColumns, summed
 from domainbridge.steps.robust import fit_robust_scaler
 
-_PILOT = {"rounds": 15, "learning_rate": 0.3, "num_leaves": 8, "max_bin": 15}
-_FULL = {"rounds": 200, "feature_fraction_bynode": 0.5, "early_stopping_min_delta": 1e-3}
+_PILOT: dict[str, Any] = {"rounds": 15, "learning_rate": 0.3, "num_leaves": 8, "max_bin": 15}
+_FULL: dict[str, Any] = {"rounds": 200, "feature_fraction_bynode": 0.5, "early_stopping_min_delta": 1e-3}
+#: From this many rows on, longer steps save a third of the time and cost next to nothing.
+_LARGE_ROWS, _LARGE = 50_000, {"rounds": 125, "learning_rate": 0.16}
 
 
 @saveable(
@@ -226,7 +229,7 @@ def _trees(
     training: Domain,
     folds: Sequence[Array],
     settings: Settings,
-    parameters: dict[str, float],
+    parameters: dict[str, Any],
 ) -> _Member:
     n_classes, count = len(sample.classes), len(training.labels)
     most = max(
@@ -234,6 +237,7 @@ def _trees(
         4 * settings.axes // _trees_a_round(sample),
         count // 50 * (parameters is _FULL),
     )
+    parameters = parameters | (_LARGE if count >= _LARGE_ROWS else {})
     parts, held_out = [], []
     for fold in folds:
         columns = _screened(sample, fold, most)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy import sparse
@@ -88,7 +88,9 @@ class Vote:
         weights = (scores / scores.max()) ** settings.view_power
         kept = np.flatnonzero(weights >= settings.least_weight * weights.sum())
         return cls(
-            tuple(learners[at] for at in kept), tuple((weights[kept] / weights[kept].sum()).tolist()), graph
+            tuple(learners[at] for at in kept.tolist()),
+            tuple((weights[kept] / weights[kept].sum()).tolist()),
+            graph,
         )
 
     @cached_property
@@ -108,7 +110,7 @@ class Vote:
     def combine(self, each: Sequence[Array], *, smooth: bool = True) -> tuple[Array, list[float]]:
         """The weighted mean of the views' scores, spread over the graph, of spread one; and each view's factor."""
         factors = [weight / spread(scores) for weight, scores in zip(self.weights, each, strict=True)]
-        scores = sum((factor * part for factor, part in zip(factors, each, strict=True)), start=np.float32(0))
+        scores = reduce(np.add, (factor * part for factor, part in zip(factors, each, strict=True)))
         scores = self.graph.smooth(scores) if smooth else scores
         scale = spread(scores := scores - _mean(scores))
         return scores / scale, [factor / scale for factor in factors]

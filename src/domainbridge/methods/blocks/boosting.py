@@ -69,7 +69,9 @@ def fit_trees(
         )
         checks = []
         if held_out is not None and held_out.any():
-            training, *checks = (training.subset(np.flatnonzero(mask)) for mask in (~held_out, held_out))
+            training, *checks = (
+                training.subset(np.flatnonzero(mask).tolist()) for mask in (~held_out, held_out)
+            )
             settings["early_stopping_round"] = _PATIENCE
         booster = lightgbm.train(settings, training, rounds, valid_sets=checks, keep_training_booster=True)
     trees = Trees.of(booster)
