@@ -96,6 +96,14 @@ def test_a_labelled_batch_without_a_class_does_not_erase_it(trained):
     assert trained.update(rows, labels).update(later).score(later, truth) > 0.95
 
 
+def test_a_column_may_stay_in_other_units_and_then_return(trained):
+    model = trained
+    for seed, shift in enumerate([12, 13, 0, 40], 1):
+        rows, labels = split(customers(seed=seed, shift=shift))
+        model = model.update(rows)
+        assert model.score(rows, labels) > 0.95
+
+
 def test_a_few_labels_leave_no_trace_of_their_rows_in_the_digest(trained):
     rows, labels = split(customers(seed=1, shift=12))
     (batch,) = trained.update(rows, few(labels, 3)).digest_.batches

@@ -23,8 +23,9 @@ from domainbridge.methods.auto.settings import Settings
 from domainbridge.methods.auto.source_model import SourceFit
 from domainbridge.methods.auto.units import unit_conversion
 from domainbridge.methods.updating.distillation import distilled
-from domainbridge.numerics.arrays import Array
-from domainbridge.numerics.maps import IDENTITY
+from domainbridge.numerics.arrays import Array, to_numpy
+from domainbridge.numerics.chunks import map_rows
+from domainbridge.numerics.maps import IDENTITY, Chain, RowMap, chain
 from domainbridge.numerics.selection import sample_rows
 
 #: Beside the source, a batch with this many labels weighs twice as much as one with none; and the most it weighs.
@@ -42,7 +43,8 @@ def refitted(model: Any, task: Task) -> Any:
     batch = task.targets[0].id
     new = clone(model).set_params(class_shares=None)
     new.outcome_, new.intakes_, new.numbered_ = task.outcome, task.intakes, task.numbered
-    head = new._solve(_in_first_units(task, new._settings), lesson or source).head[batch]
+    converted, conversion = _in_first_units(task, new._settings)
+    head = chain(conversion, new._solve(converted, lesson or source).head[batch])
     new.source_fit_, new.source_accuracy_ = source, source.accuracy
     as_source = source.probabilities(task.n_classes)
     new.heads_ = {key: as_source for key in model.heads_ if key >= 0} | {batch: head}
@@ -74,17 +76,31 @@ def _pulled(guessed: Domain, shares: Array, total: int) -> Domain:
     return replace(guessed, weights=pulls * total / len(pulls))
 
 
-def _in_first_units(task: Task, settings: Settings) -> Task:
-    """A batch in other units than the carried model's would hide that the new one is in them too."""
-    first, *others = task.sources
-    sample = SourceSample.of(replace(task, sources=(first,)), settings) if others else None
-    if sample is None or sparse.issparse(first.rows):
-        return task
-    converted = (
-        replace(each, rows=unit_conversion(sample, each.rows, settings.other_units)(each.rows))
-        for each in others
-    )
-    return replace(task, sources=(first, *converted))
+def _in_first_units(task: Task, settings: Settings) -> tuple[Task, RowMap]:
+    """The task in the units of its first source, which the carried model knows, and the batch's map to them.
+
+    Earlier batches go by way of the new one's units, so that they keep their places beside it.
+    """
+    (first, *others), (batch,) = task.sources, task.targets
+    if not others or sparse.issparse(first.rows):
+        return task, IDENTITY
+    rows = to_numpy(sample_rows(batch.rows))
+
+    def from_batch_to(domain: Domain) -> Chain:
+        sample = SourceSample.of(replace(task, sources=(domain,)), settings)
+        return chain(unit_conversion(sample, rows, settings.other_units))
+
+    def converted(domain: Domain) -> Domain:
+        steps = from_batch_to(domain).steps
+        return replace(
+            domain, rows=to_first(domain.rows / steps[-1].factor + steps[-1].centre if steps else domain.rows)
+        )
+
+    to_first = from_batch_to(first)
+    sources = (first, *map(converted, others))
+    return replace(
+        task, sources=sources, targets=(replace(batch, rows=map_rows(to_first, batch.rows)),)
+    ), to_first
 
 
 def _lesson(model: Any, task: Task) -> SourceFit | None:
