@@ -63,13 +63,13 @@ def timed(encode, items):
     return rows / np.linalg.norm(rows, axis=1, keepdims=True), np.array(rates)
 
 
-def speed(data, _folder):
+def speed(options, _folder):
     from domainbridge.encode.pretrained.precision import has_bfloat16
 
     def line(name, set_name, source, target, count):
-        source, target = (domains(data, set_name)[each][:count] for each in (source, target))
+        source, target = (domains(options.data, set_name)[each][:count] for each in (source, target))
         items = [*source.iloc[:, 0], *target.iloc[:, 0]]
-        encoder = (ImageEncoder if name == IMAGE_MODEL else TextEncoder)(name)
+        encoder = (ImageEncoder if name == IMAGE_MODEL else TextEncoder)(name, precision=options.precision)
         (plain, slow), (ours, fast) = timed(plain_loop(name), items), timed(encoder.transform, items)
         scores = (
             logistic().fit(rows[:count], source["label"]).score(rows[count:], target["label"])
@@ -95,16 +95,19 @@ def speed(data, _folder):
         "Accuracy: plain",
         "Ours",
     ]
-    title = f"Items a second, on a CPU {'with' if has_bfloat16() else 'without'} bfloat16"
+    title = (
+        f"Items a second, in {'bfloat16' if options.precision == 'auto' and has_bfloat16() else 'float32'}"
+    )
     print_table(title, header, (line(*case) for case in CASES))
 
 
-def rerun(data, folder):
+def rerun(options, folder):
+    pacs = options.data / "images" / "pacs"
     command = [
         *COMMAND,
         "adapt",
-        data / "images/pacs/photo",
-        data / "images/pacs/sketch",
+        pacs / "photo",
+        pacs / "sketch",
         "-o",
         folder / "out.csv",
     ]
@@ -113,7 +116,7 @@ def rerun(data, folder):
     print_table("adapt on 800 images, seconds", ["First run", "Second run", "Share"], [line])
 
 
-def memory(_data, folder):
+def memory(_options, folder):
     random = np.random.default_rng(0)
     blotches = Image.fromarray(random.integers(0, 256, (375, 500, 3), np.uint8))
     blotches.resize((4000, 3000)).save(folder / "photo.jpeg", quality=90)
@@ -134,12 +137,13 @@ def main():
     parts = {part.__name__: part for part in (speed, rerun, memory)}
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--data", type=Path, default=ORIGINALS.parent, help="the folder of data sets")
+    arguments.add_argument("--precision", choices=("auto", "float32"), default="auto")
     arguments.add_argument("parts", nargs="*", default=list(parts))
     options = arguments.parse_args()
     for name in options.parts:
         with tempfile.TemporaryDirectory() as folder:
             os.environ["DOMAINBRIDGE_CACHE"] = str(Path(folder, "cache"))
-            parts[name](options.data, Path(folder))
+            parts[name](options, Path(folder))
 
 
 if __name__ == "__main__":

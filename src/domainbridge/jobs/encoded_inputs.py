@@ -90,7 +90,7 @@ def locate_images(table: Table, names: Sequence[str]) -> None:
         if table.image_names is None:
             table.image_names = column
         start = _start_of(filled_sample(column), table)
-        paths = table.image_paths or [image_of(cell, start) for cell in column]
+        paths: list[Any] = table.image_paths or [image_of(cell, start) for cell in column]
         table.rows[column.name if name in places else name] = pd.Series(paths, column.index, dtype=object)
 
 
