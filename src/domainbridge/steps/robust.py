@@ -12,6 +12,8 @@ from domainbridge.steps.columns import FillMissing, Standardise
 #: The fences stand this many times as far from the median as nine tenths of the other values do.
 #: For a Gaussian that is 6.6 standard deviations.
 _REACH = 4
+#: Fences rest on means of this many values. Among curves that do not cross, a plain median is one of the curves.
+_AVERAGED = 4
 
 
 @saveable("clip", "low", "high")
@@ -27,18 +29,27 @@ class Clip:
 
 
 def fit_fences(sample: Array) -> Clip:
-    """Fences around each column of a dense sample. A column that is constant or empty there has none.
+    """Fences around each column of a dense sample. A column that is nearly constant or empty there has none.
 
     Values at the median do not count, so indicators and counts that are mostly zero keep their range.
     """
-    columns, each = np.sort(sample.T.copy(), axis=1), np.arange(sample.shape[1])
+    columns = np.sort(sample.T.copy(), axis=1)
     present = np.count_nonzero(~np.isnan(columns), axis=1)
-    median = np.nan_to_num(columns[each, present // 2])
+    median = np.nan_to_num(_mean_up_to(columns, np.minimum(present // 2 + 1, present - 1)))
+    median = np.where(is_used := present >= min(_AVERAGED, len(sample)), median, 0)
     distances = np.sort(np.abs(columns - median[:, None]), axis=1)
     ties = np.count_nonzero(distances == 0, axis=1)
-    usual = distances[each, (ties + (present - ties - 1) * 9 // 10).clip(0)]
-    reach = np.where(usual > 0, _REACH * usual, np.inf)
+    usual = _mean_up_to(distances, ties + (present - ties - 1) * 9 // 10, ties)
+    is_used &= (usual > 0) & (present - ties >= min(_AVERAGED, len(sample) // 8))
+    reach = np.where(is_used, _REACH * usual, np.inf)
     return Clip(median - reach, median + reach)
+
+
+def _mean_up_to(ordered: Array, last: Array, first: Array | int = 0) -> Array:
+    """An order statistic of each sorted row, averaged with a few before it. Equal values give exactly that value."""
+    places = np.maximum(last - np.arange(_AVERAGED)[:, None], first).clip(0, ordered.shape[1] - 1)
+    values = np.take_along_axis(ordered, places.T, axis=1)
+    return values[:, 0] + (values - values[:, :1]).mean(axis=1)
 
 
 def fit_robust_scaler(sample: Array) -> Chain:
@@ -49,4 +60,5 @@ def fit_robust_scaler(sample: Array) -> Chain:
     mean = np.nansum(clipped, axis=0) / count
     spread = np.sqrt(np.nansum((clipped - mean) ** 2, axis=0) / count)
     varies = np.isfinite(fences.high) & (spread > 0)
+    mean = mean * varies
     return chain(fences, FillMissing(mean), Standardise(mean, varies / np.where(varies, spread, 1)))

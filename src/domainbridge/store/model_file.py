@@ -93,6 +93,11 @@ def _check_size(path: Any, total: int, header: int) -> None:
 
 
 def _refuse_raw_rows(model: Adapter) -> None:
+    if getattr(getattr(model, "source_fit_", None), "is_tiny", False):
+        raise InputError(
+            "this model was fitted on fewer than 10 different rows, which could be worked back from its file; "
+            "fit it on more, or keep the rows and fit again when needed"
+        )
     for key in model.features_:
         steps = chain(model.row_map(key)).steps
         first = next(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from domainbridge.digest.quantiles import group_quantiles
 from domainbridge.encode.preprocessing import own_share
 from domainbridge.methods.regression import settings
 from domainbridge.numerics.arrays import Array, Rows
@@ -18,19 +19,27 @@ from domainbridge.steps.robust import Clip, fit_fences
 
 
 def _percentiles(sample: Array) -> Array:
-    """The 5th, 50th and 95th of each column's present values; NaN if it has none."""
-    columns = np.sort(sample.T.copy(), axis=1)
-    last = np.maximum(np.count_nonzero(~np.isnan(columns), axis=1) - 1, 0)
-    places = np.round(np.outer(last, [0.05, 0.5, 0.95])).astype(int)
-    return np.take_along_axis(columns, places, axis=1).T
+    """The 5th, 50th and 95th of each column, as means of several rows; NaN if it has under ten values."""
+    return group_quantiles(sample, np.array([0.05, 0.5, 0.95]))
 
 
 def _typical_sizes(sample: Array) -> Array:
     return np.fmax(_percentiles(np.abs(sample))[1], 1e-150)
 
 
-def _means(sample: Array) -> Array:
-    return np.nansum(sample, axis=0) / np.maximum(np.count_nonzero(~np.isnan(sample), axis=0), 1)
+def is_well_filled(sample: Array) -> Array:
+    """Mark the columns that more than a few rows fill, with other values than the usual one."""
+    glimpse = np.sort(sample[:: max(1, len(sample) // 64)], axis=0)
+    unusual = np.count_nonzero((sample != glimpse[len(glimpse) // 2]) & ~np.isnan(sample), axis=0)
+    return unusual >= min(LEAST_ROWS, max(1, len(sample) // 4))
+
+
+def column_means(sample: Array) -> Array:
+    """For a column that only a few rows fill, its usual value: a mean would give theirs away."""
+    means = np.nansum(sample, axis=0) / np.maximum(np.count_nonzero(~np.isnan(sample), axis=0), 1)
+    few = np.flatnonzero(~is_well_filled(sample))
+    means[few] = np.nan_to_num(np.sort(sample[:, few], axis=0)[len(sample) // 2])
+    return means
 
 
 @saveable("ranges", "fences", "means", "middles", "spans", "sizes", "is_number")
@@ -51,7 +60,12 @@ class Ranges:
         own, (low, _, high) = fit_fences(sample), _percentiles(sample)
         fences = Clip(np.where(is_number, own.low, -np.inf), np.where(is_number, own.high, np.inf))
         return cls(
-            fences, _means(fences(sample)), (low + high) / 2, high - low, _typical_sizes(sample), is_number
+            fences,
+            column_means(fences(sample)),
+            (low + high) / 2,
+            high - low,
+            _typical_sizes(sample),
+            is_number,
         )
 
     def in_other_units(self, target: Array) -> tuple[Array, Standardise]:
@@ -82,7 +96,7 @@ class Ranges:
 
     def recentring(self, target: Array) -> Standardise:
         """A map that gives each column of numbers the source's mean."""
-        moves = _means(self.fences_for(target)(target) - self.means)
+        moves = column_means(self.fences_for(target)(target) - self.means)
         return Standardise(moves * self.is_number, np.ones(len(moves)))
 
 

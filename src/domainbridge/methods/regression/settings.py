@@ -10,8 +10,10 @@ OTHER_UNITS = 8
 CURVE_WIDTH, CURVE_CORRELATION = 30, 0.95
 #: A first derivative is taken over this share of a spectrum, and a second over twice as much.
 DERIVATIVE_SPAN = 0.02
-#: The principal axes that are kept of each view.
-AXES = 64
+#: The principal axes that are kept of each view, and of a wide table, the rows that each needs.
+AXES, ROWS_AN_AXIS = 64, 4
+#: A word counts if this many rows have it.
+WORD_ROWS = 3
 #: Trees join on tables of at least this many rows and at most this many columns, and see at most this many rows.
 TREE_ROWS, TREE_WIDTH, MOST_TREE_ROWS = 40, 500, 1_000_000
 #: With this many rows, members are weighed half by stacking.

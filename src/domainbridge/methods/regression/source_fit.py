@@ -6,22 +6,24 @@ import numpy as np
 from scipy.optimize import nnls
 
 from domainbridge.data.task import Domain
+from domainbridge.digest.privacy import originals
 from domainbridge.encode.intake import Intake
 from domainbridge.encode.preprocessing import Needs, fit_preparation
-from domainbridge.encode.statistics import is_wide_and_empty
+from domainbridge.encode.statistics import filled_counts, is_wide_and_empty
 from domainbridge.methods.blocks.boosting import category_columns
 from domainbridge.methods.regression import settings
 from domainbridge.methods.regression.intervals import fit_error_scale
 from domainbridge.methods.regression.learners import fit_number_trees
 from domainbridge.methods.regression.linear import RidgeFit, fit_ridge_cv, ridge_sample
-from domainbridge.methods.regression.offsets import Ranges, View
+from domainbridge.methods.regression.offsets import Ranges, View, column_means, is_well_filled
 from domainbridge.methods.regression.spectra import derivatives, is_curve
 from domainbridge.numerics.arrays import Array, Rows, to_numpy
 from domainbridge.numerics.cells import LEAST_ROWS, distinct_rows
+from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.maps import IDENTITY, Linear, RowMap, chain
 from domainbridge.numerics.saveable import saveable
 from domainbridge.numerics.selection import gather_rows, sample_indices
-from domainbridge.steps.columns import Densify, FillMissing, Standardise
+from domainbridge.steps.columns import Densify, FillMissing, Standardise, WeighColumns
 from domainbridge.steps.combining import Summed
 from domainbridge.steps.quantities import Double, WithErrorScale
 
@@ -38,6 +40,7 @@ from domainbridge.steps.quantities import Double, WithErrorScale
     "variance",
     "noise",
     "scale",
+    "is_tiny",
 )
 class SourceFit:
     """A ridge regression on each view of the rows, perhaps trees, and how well they did on held-out rows."""
@@ -57,6 +60,8 @@ class SourceFit:
     variance: float
     noise: float
     scale: WithErrorScale
+    #: Whether it rests on so few different rows that they could be worked back from it.
+    is_tiny: bool = False
 
     @property
     def predictor(self) -> RowMap:
@@ -79,8 +84,12 @@ def fit_source(
     chosen = ridge_sample(*rows.shape)
     first, ranges, features = _views(rows, chosen, intake, scale)
     before = chain(first, IDENTITY if ranges is None else ranges.fences)
-    # Few axes of sparse rows are kept, because many could be unmixed into the rows.
-    n_axes = settings.AXES if ranges else min(settings.AXES, len(labels) // LEAST_ROWS)
+    n_distinct = int(distinct_rows(gather_rows(rows, chosen)).max()) + 1
+    # As many axes as rows would span the rows, and those of sparse rows could be unmixed into them.
+    n_axes = min(settings.AXES, n_distinct // (settings.ROWS_AN_AXIS if ranges else LEAST_ROWS))
+    n_axes = settings.AXES if len(chosen) > 2 * rows.shape[1] else n_axes
+    # A few flags have few combinations, which are nobody's own.
+    is_tiny = n_distinct < LEAST_ROWS and len(np.unique(originals(gather_rows(rows, chosen)))) < LEAST_ROWS
     fits = [
         fit_ridge_cv(chain(before, each), rows, labels, weights, sample=chosen, n_axes=n_axes)
         for each in features
@@ -103,11 +112,8 @@ def fit_source(
     views = tuple(_view(each, fit, len(labels)) for each, fit in zip(features, fits, strict=True))
     rivals = None if groups is None else _rivals(chain(before, features[0]), source, groups)
     scale_of_errors = fit_error_scale(blended, labels[chosen])
-    return (
-        SourceFit(first, ranges, views, trees, shares, rivals, level, variance, noise, scale_of_errors),
-        chosen,
-        blended,
-    )
+    parts = first, ranges, views, trees, shares, rivals, level, variance, noise, scale_of_errors
+    return SourceFit(*parts, is_tiny), chosen, blended
 
 
 def _member_weights(errors: Array, weights: Array | None, count: int) -> Array:
@@ -128,13 +134,14 @@ def _views(
     """The first step, the columns' ranges, and the maps to each ridge regression's features."""
     if intake.one_hot is IDENTITY and is_wide_and_empty([rows]):
         words = fit_preparation({1: rows}, Needs(takes_sparse=True), scale=scale)[1]
-        return chain(Double(), words), None, [IDENTITY]
+        # The weights of a word that hardly recurs would show which others share its row.
+        recurs = filled_counts(map_rows(words, rows)) >= settings.WORD_ROWS
+        return chain(Double(), words, WeighColumns(1.0 * (recurs | ~recurs.any()))), None, [IDENTITY]
     first = chain(Densify(), Double())
     sample = first(gather_rows(rows, chosen))
     ranges = Ranges.of(sample, category_columns(intake.plan))
     spread = intake.one_hot(ranges.fences(sample))
-    present = np.maximum(np.count_nonzero(~np.isnan(spread), axis=0), 1)
-    filling = FillMissing(np.nansum(spread, axis=0) / present)
+    filling = FillMissing(column_means(spread))
     filled, plain = filling(spread), chain(intake.one_hot, filling)
     if not scale:
         return first, ranges, [plain]
@@ -144,11 +151,9 @@ def _views(
 
 def _standardiser(sample: Array) -> Standardise:
     """Z-scores. A column that only a few rows fill is dropped: its covariances would be those rows."""
-    glimpse = np.sort(sample[:: max(1, len(sample) // 64)], axis=0)
-    unusual = np.count_nonzero(sample != glimpse[len(glimpse) // 2], axis=0)
     spread = sample.std(axis=0)
-    is_used = (unusual >= min(LEAST_ROWS, max(1, len(sample) // 4))) & (spread > 0)
-    return Standardise(sample.mean(axis=0), is_used / np.where(is_used, spread, 1))
+    is_used = is_well_filled(sample) & (spread > 0)
+    return Standardise(is_used * sample.mean(axis=0), is_used / np.where(is_used, spread, 1))
 
 
 def _view(features: RowMap, fit: RidgeFit, count: int) -> View:
