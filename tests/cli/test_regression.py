@@ -153,3 +153,19 @@ def test_a_cluster_gives_the_same_predictions(run):
         options = "--label", "protein", "-o", "far.csv", "--scheduler", cluster.scheduler_address
         assert run("adapt", "lab.parquet", "field.parquet", *options)["trained_on_target_rows"] == 12
     assert_allclose(pd.read_csv("far.csv").iloc[:, :4], expected, atol=5e-3)
+
+
+def test_a_code_for_not_measured_is_left_out_however_often_it_occurs(run):
+    coded = SOURCE.assign(protein=SOURCE["protein"].mask(SOURCE.index < 12, -999))
+    summary = adapt(run, source=coded, target=TARGET.assign(protein=TRUTH))
+    assert summary["wild_labels"] == 12
+    assert summary["rmse"] < 0.4
+
+
+@pytest.mark.parametrize(
+    ("form", "factor"),
+    [("{:.2f} x10^9/L".format, 1), (lambda hours: f"{hours // 1:.0f}h {hours % 1 * 60:.0f}min", 3600)],
+)
+def test_labels_with_a_long_unit_or_as_a_time_span(run, form, factor):
+    adapt(run, source=SOURCE.assign(protein=SOURCE["protein"].map(form)))
+    assert np.abs(pd.read_csv("out.csv")["prediction"] / factor - TRUTH).mean() < 0.4

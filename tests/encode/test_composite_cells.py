@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from domainbridge import CORAL, SourceOnly
+from domainbridge import CORAL, AutoRegressor, SourceOnly
 from domainbridge.cli import main
 from domainbridge.encode.plan import plan_columns
-from domainbridge.errors import InputError
+from domainbridge.errors import InputError, LeftOutWarning
 
 RNG = np.random.default_rng(0)
 VALUES = RNG.normal(size=300)
@@ -104,3 +104,34 @@ def test_a_count_with_a_scalers_quartiles_is_not_taken_for_scaled():
     source = np.c_[RNG.choice([0, 0, 0, 0, 0, 0, 1, 1, 1, 3], 300), 130 + 15 * VALUES]
     with warnings.catch_warnings(action="error"):
         CORAL().fit(source, LABELS, X_target=np.c_[np.zeros(300), source[:, 1]])
+
+
+def test_a_label_that_was_left_in_the_table_is_not_relied_on():
+    table = pd.DataFrame({"x": VALUES, "answer": LABELS, "amount": AMOUNTS})
+    with pytest.warns(LeftOutWarning, match="'answer' .empty in the target., 'amount' .empty in the target"):
+        model = CORAL().fit(table, LABELS, X_target=table.assign(answer="", amount=np.nan))
+    assert model.columns_.columns_used == ("x",)
+
+
+def test_structs_and_wide_integers_of_polars_are_numbers():
+    polars = pytest.importorskip("polars")
+    table = polars.DataFrame({"a": VALUES, "b": AMOUNTS}).select(
+        polars.struct("a").alias("s"), polars.col("b").cast(polars.Int128)
+    )
+    model = SourceOnly().fit(table, LABELS)
+    assert_allclose(model.intakes_[0].read(table, "X", ""), np.c_[VALUES, AMOUNTS])
+
+
+def test_what_lies_under_a_mask_is_not_read():
+    hidden = np.arange(300) % 10 == 0
+    rows, labels = (
+        np.where(hidden, -999, VALUES)[:, None],
+        np.ma.array(np.where(hidden, VALUES, 0), mask=~hidden),
+    )
+    masked = AutoRegressor().fit(
+        np.ma.masked_equal(rows, -999), VALUES, X_target=VALUES[:, None], y_target=labels
+    )
+    plain = AutoRegressor().fit(
+        np.where(rows == -999, np.nan, rows), VALUES, X_target=VALUES[:, None], y_target=labels.filled(np.nan)
+    )
+    assert_allclose(masked.predict([[0.5]]), plain.predict([[0.5]]))

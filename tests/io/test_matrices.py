@@ -72,3 +72,16 @@ def test_svmlight_annotations_and_faults(tmp_path):
     file.write_text("1 1:1\n" * 6 + "1,2 1:1\n1 1:1\n")
     with pytest.raises(InputError, match="line 7, '1,2 1:1'"):
         read_table(Request(file))
+
+
+def test_a_matlab_object_is_refused_and_not_read_as_its_handle(tmp_path):
+    with pytest.importorskip("h5py").File(file := tmp_path / "a.mat", "w", userblock_size=512) as content:
+        content.create_dataset("X", data=np.arange(18.0).reshape(3, 6)).attrs["MATLAB_class"] = np.bytes_(
+            "double"
+        )
+        handle = content.create_dataset("y", data=np.array([[0xDD000000, 2, 1, 1, 1, 1]], np.uint32))
+        handle.attrs.update(MATLAB_class=np.bytes_("categorical"), MATLAB_object_decode=3)
+    with file.open("r+b") as opened:
+        opened.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+    with pytest.raises(InputError, match="'y' is a MATLAB object"):
+        read_table(Request(file, "X,y"))

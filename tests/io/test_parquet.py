@@ -107,12 +107,21 @@ def test_a_folder_as_hive_writes_it(tmp_path):
     assert cells(read_table(Request(one, columns=("x", "city"))).rows) == {"x": [1], "city": ["New York"]}
 
 
-def test_a_delta_table_is_refused(tmp_path):
-    (tmp_path / "_delta_log").mkdir()
+@pytest.mark.parametrize(
+    ("kind", "log"),
+    [
+        ("Delta", "_delta_log/0.json"),
+        ("Iceberg", "metadata/v1.metadata.json"),
+        ("Hudi", ".hoodie/hoodie.properties"),
+    ],
+)
+def test_a_table_with_versions_is_refused(kind, log, tmp_path):
+    (tmp_path / log).parent.mkdir()
+    (tmp_path / log).touch()
     (partition := tmp_path / "year=2024").mkdir()
     saved(partition, [1])
     for folder in (tmp_path, partition):
-        with pytest.raises(InputError, match="is a Delta table"):
+        with pytest.raises(InputError, match=f"{kind} table"):
             read_table(Request(folder))
 
 
@@ -121,3 +130,10 @@ def test_a_repeated_name_is_refused(second, name, tmp_path):
     parquet.write_table(pa.table([[1], second], [name, "a"]), file := tmp_path / "a.parquet")
     with pytest.raises(InputError, match=f"two columns named '{name}'"):
         read_table(Request(file))
+
+
+def test_a_period_arrives_as_it_is_written(tmp_path):
+    pd.DataFrame({"month": pd.period_range("2024-01", periods=2, freq="M")}).to_parquet(
+        tmp_path / "a.parquet"
+    )
+    assert cells(read_table(Request(tmp_path / "a.parquet")).rows) == {"month": ["2024-01", "2024-02"]}

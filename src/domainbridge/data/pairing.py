@@ -34,6 +34,8 @@ def as_values(column: Any) -> Any:
     """A column of any table library as NumPy values, in which whole numbers stay whole beside a gap."""
     if _is_lazy_column(column):
         column = column.compute()
+    if np.ma.is_masked(column):
+        return np.where(column.mask, None, column.data)
     if nw.dependencies.is_into_series(column) or is_frame(column):
         column = to_pandas(column)
     if not isinstance(column, pd.Series | pd.api.extensions.ExtensionArray):

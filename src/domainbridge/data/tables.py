@@ -65,7 +65,12 @@ def to_pandas(frame: Any) -> Any:
         return frame
     wrapped = nw.from_native(frame, allow_series=True)
     is_column = isinstance(wrapped, nw.Series)
-    table = (wrapped.to_frame() if is_column else wrapped).to_arrow()
+    wrapped = wrapped.to_frame() if is_column else wrapped
+    if wide := [name for name, dtype in wrapped.schema.items() if dtype in (nw.Int128, nw.UInt128)]:
+        wrapped = wrapped.with_columns(nw.col(wide).cast(nw.String))  # Arrow has no such type.
+    table = wrapped.to_arrow()
+    while not is_column and any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
     exact = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
     has_gaps = any(column.null_count and column.type in exact for column in table.columns)
     converted = table.to_pandas(types_mapper=exact.get if has_gaps else None)
@@ -84,6 +89,10 @@ def as_table(table: Any, name: str) -> Any:
     """A table with names as it is; anything else as a matrix of floats, copied only if it must be."""
     if _is_list_of_items(table):
         table = pd.Series(table, dtype=object).to_frame("item")
+    elif isinstance(table, np.ndarray) and table.dtype.names:
+        table = pd.DataFrame(table)
+    elif np.ma.isMaskedArray(table):  # NumPy would hand on what lies under the mask.
+        table = table.astype(np.result_type(table, np.float32)).filled(np.nan)
     elif isinstance(table, pa.RecordBatch):
         table = pa.table(table)
     elif nw.dependencies.is_polars_lazyframe(table):

@@ -27,7 +27,7 @@ from domainbridge.wording import listed, quoted
 KINDS = NUMBER, CATEGORY, TEXT, IMAGE, IGNORE = "number", "category", "text", "image", "ignore"
 IGNORED = "declared as one to ignore"
 
-_HEAD_ROWS = 64
+_HEAD_ROWS, _ROWS_FOR_EMPTY = 64, 20
 
 
 @dataclass
@@ -113,6 +113,7 @@ def _plain_numbers(frames: list[pd.DataFrame], places: list[dict[str, int]], n_s
 
     target = head(n_sources) if len(frames) > n_sources else np.empty((0, len(names)))
     odd = suspects(source := head(0), target) | _is_ticked(source)
+    odd |= np.isnan(target).all(axis=0) & (len(target) > 0)
     return {name for name, is_odd in zip(names, odd, strict=True) if not is_odd}
 
 
@@ -130,6 +131,13 @@ def _sort_one(kinds: ColumnKinds, column: Column, declared: Any, encoded: bool) 
         return ""
     if declared == CATEGORY:
         return _sort_words(kinds, column, may_be_text=False)
+    if (
+        declared is None
+        and not column.pictures
+        and _is_empty(column.targets)
+        and not _is_empty(column.sources)
+    ):
+        return "empty in the target"
     if declared == IMAGE or count_found(pictures := column.pictures):
         kinds.images.append(column.name)
         return ""
@@ -146,6 +154,13 @@ def _sort_one(kinds: ColumnKinds, column: Column, declared: Any, encoded: bool) 
             kinds.numbers.append(column.name)
         return reason
     return _sort_words(kinds, column, may_be_text=True, encoded=encoded)
+
+
+def _is_empty(parts: list[pd.Series]) -> bool:
+    """Say whether there are enough rows to tell, and none has a value. The first few nearly always settle it."""
+    return sum(map(len, parts)) >= _ROWS_FOR_EMPTY and not any(
+        Tally.of([part.iloc[:stop] for part in parts]).filled for stop in (4, None)
+    )
 
 
 def _sort_words(kinds: ColumnKinds, column: Column, *, may_be_text: bool, encoded: bool = False) -> str:

@@ -47,7 +47,7 @@ def find_notation(columns: list[Column], declared: Container[str], known: Notati
         if _may_be_numbers(column):
             numeric.append(column)
         elif is_declared or (not column.is_categorical and len(set(column.sample)) > _FEW_VALUES):
-            if unit := _unit(column, is_declared=is_declared):
+            if unit := shared_unit(column.sample, is_declared=is_declared):
                 units[column.name] = unit
             if is_declared or column.name in units:
                 numeric.append(column)
@@ -101,21 +101,15 @@ def _may_be_numbers(column: Column) -> bool:
     return not column.is_categorical and 4 * sum(map(cells.is_number, sample)) >= len(sample)
 
 
-def _unit(column: Column, *, is_declared: bool) -> str:
-    """Return the one unit that makes numbers of a column's cells, or "" if there is none."""
-    if unit := shared_unit(column.sample, is_declared=is_declared):
-        return unit
-    for unit in (SPANS, DATES) if is_declared else (SPANS,):
-        if np.isnan(as_seconds(column.sample[:40], unit)).mean() < 0.1:
-            return unit
-    return ""
-
-
 def shared_unit(sample: list[str], *, is_declared: bool = False) -> str:
-    """Return the unit, if the cells are numbers that all have the same."""
+    """Return the one unit that makes numbers of the cells, or "" if there is none."""
     for forms in (_USUAL_FORMS, (_WORDS_AFTER, _ANYTHING_BEFORE) if is_declared else (_WORDS_AFTER,)):
         if len(found := units_of(sample, forms)) == 1:
             return found.pop()
+    others = [cell for cell in sample[:40] if not cells.is_number(cell)]
+    for unit in (SPANS, DATES) if is_declared else (SPANS,):
+        if 2 * len(others) > len(sample[:40]) and np.isnan(as_seconds(sample[:40], unit)).mean() < 0.1:
+            return unit
     return ""
 
 

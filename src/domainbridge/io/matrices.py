@@ -19,6 +19,7 @@ from domainbridge.wording import quoted
 _COMPRESSED_PARTS = ("data", "indices", "indptr", "shape")
 # How SciPy returns an object that it cannot decode, before and since its version 1.18.
 _OBJECT_FIELDS = ({"s0", "s1", "s2", "arr"}, {"_TypeSystem"})
+_HANDLE_MARK = 0xDD000000
 _SPARSE_PARTS = {*_COMPRESSED_PARTS, "format", "row", "col", "coords", "offsets", "_is_array"}
 
 
@@ -51,12 +52,18 @@ def read_mat(request: Request) -> Iterator[Table]:
 
 def _matlab_variables(struct: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in struct.items():
-        if value is None or (isinstance(value, dict) and any(map(set(value).issuperset, _OBJECT_FIELDS))):
+        if _is_object(value):
             yield prefix + name, _MATLAB_OBJECT
         elif isinstance(value, dict):
             yield from _matlab_variables(value, f"{prefix}{name}.")
         elif not name.startswith("__"):
             yield prefix + name, _cell_array(value) if isinstance(value, list) else value
+
+
+def _is_object(value: Any) -> bool:
+    if isinstance(value, np.ndarray):  # In version 7.3 an object is stored as its handle.
+        return value.dtype == np.uint32 and value.ndim == 1 and _HANDLE_MARK in value[:1]
+    return value is None or (isinstance(value, dict) and any(map(set(value).issuperset, _OBJECT_FIELDS)))
 
 
 def _cell_array(cells: list[Any]) -> Any:

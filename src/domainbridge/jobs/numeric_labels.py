@@ -12,8 +12,8 @@ import pandas as pd
 from domainbridge.data.outcome import CLASSIFICATION, REGRESSION, Quantity
 from domainbridge.encode import cells
 from domainbridge.encode.names import match_names, tidy
-from domainbridge.encode.notation import Notation, is_written
-from domainbridge.encode.number_columns import units_of
+from domainbridge.encode.notation import SPANS, Notation, is_written
+from domainbridge.encode.number_columns import shared_unit, units_of
 from domainbridge.errors import InputError
 from domainbridge.jobs.features import Features
 from domainbridge.jobs.label_cells import Spellings, TooManyClassesError, find_classes
@@ -65,10 +65,12 @@ class NumericLabels(Spellings):
             words[words] = ~spellings.isin(_NOT_YET) & (not is_placeholder)
         if (wrong := words | np.isinf(values)).any():
             first, unit = int(wrong.argmax()), notation.units.get(_LABEL)
+            kind = f" of {unit}" if unit and unit != SPANS else ""
+            kind += "" if wrong.all() else " like the others"
             more = f" (nor are {wrong.sum() - 1:,} more below it)" if wrong.sum() > 1 else ""
             raise InputError(
                 f"{cells.locate(column, first)}: the label {quoted(column.iloc[first])} is not a number"
-                f"{f' of {unit}' if unit else ''} like the others{more}. Correct the cell or empty it, or give "
+                f"{kind}{more}. Correct the cell or empty it, or give "
                 "--task classification."
             )
         return values
@@ -98,7 +100,8 @@ def find_labels(features: Features, options: TableOptions, where: str, notes: li
             if not _holds_numbers(columns[0]):
                 raise
         else:
-            if len(classes.by_key) > _FEW_CLASSES and not is_declared and _holds_numbers(columns[0]):
+            few = min(_FEW_CLASSES, sum(map(len, columns)) / 2)
+            if len(classes.by_key) > few and not is_declared and _holds_numbers(columns[0]):
                 notes.append(
                     f"The label's {len(classes.by_key)} different numbers are taken for classes. If they are "
                     "amounts, give --task regression."
@@ -111,7 +114,9 @@ def find_labels(features: Features, options: TableOptions, where: str, notes: li
 
 def _holds_numbers(column: pd.Series) -> bool:
     """Say whether nearly all of a column's filled cells are numbers, with a unit or without."""
-    return cells.mostly_numbers(sample := _filled_sample(column)) or bool(units_of(sample))
+    return cells.mostly_numbers(sample := _filled_sample(column)) or bool(
+        units_of(sample) or shared_unit(sample)
+    )
 
 
 def _filled_sample(column: pd.Series) -> list[str]:
@@ -120,8 +125,8 @@ def _filled_sample(column: pd.Series) -> list[str]:
 
 
 def _with_unit(notation: Notation, column: pd.Series, where: str) -> Notation:
-    if len(units := units_of(_filled_sample(column)) if is_written(column) else set()) > 1:
+    if len(units := units_of(sample := _filled_sample(column) if is_written(column) else [])) > 1:
         raise InputError(
             f"{where}: the labels have different units ({listed(sorted(units))}). Convert them to one."
         )
-    return replace(notation, units={_LABEL: units.pop()}) if units else notation
+    return replace(notation, units={_LABEL: unit}) if (unit := shared_unit(sample)) else notation

@@ -197,6 +197,8 @@ CLASSIFIER = one_of("auto", *_HEADS) | Rule(
 
 def fit_head(classifier: Any, task: Task, source_weights: Array | None = None) -> RowMap:
     """Fit a named classifier, or the user's own, on the labelled rows of `task`."""
+    if task.n_classes == 1:  # A regressor has asked the method for its features or weights alone.
+        return Linear(np.zeros((task.sources[0].rows.shape[1], 1)), np.ones(1))
     weights = task.weights
     if source_weights is not None:
         named = isinstance(classifier, str)

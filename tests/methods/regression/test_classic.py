@@ -27,6 +27,7 @@ from domainbridge.methods.catalogue import CATALOGUE, make_for_task
 from domainbridge.methods.regression import linear
 from domainbridge.methods.regression.tradaboost_r2 import faded
 from domainbridge.numerics.maps import IDENTITY
+from domainbridge.numerics.selection import deal_folds
 from tests.quantities import plane, rated_texts, spectra
 from tests.toys import blobs
 
@@ -131,6 +132,43 @@ def test_tradaboost_is_the_textbook_form():
     assert_allclose(model.weights_, weights)
     expected = np.average([each.predict_proba(toy.X_target) for each in models], 0, says)
     assert_allclose(model.predict_proba(toy.X_target), expected, atol=1e-6)
+
+
+def textbook_second_stage(X, y, weights, n_source, rounds):
+    """AdaBoost.R2 on the target's rows alone, with scikit-learn's weighted median."""
+    median, weights = AdaBoostRegressor().fit(X[:20], y[:20]), weights.copy()
+    median.estimators_, says, total = [], [], weights[n_source:].sum()
+    for _ in range(rounds):
+        median.estimators_.append(model := Ridge().fit(X, y, sample_weight=weights / weights.mean()))
+        errors = abs(model.predict(X) - y) / abs(model.predict(X) - y).max()
+        error = weights @ errors / weights.sum()
+        assert error < 0.5
+        says.append(np.log((1 - error) / error))
+        weights[n_source:] *= (error / (1 - error)) ** (1 - errors[n_source:])
+        weights[n_source:] *= total / weights[n_source:].sum()
+    median.estimator_weights_ = np.array(says)
+    return median
+
+
+def test_two_stage_tradaboost_r2_is_the_textbook_form():
+    toy, n_source = replace(TOY, y_target=TOY.y_target + TOY.X_target[:, 0]), len(TOY.y_source)
+    X, y = np.vstack([toy.X_source, toy.X_target[:30]]), np.r_[toy.y_source, toy.y_target[:30]]
+    weights, folds, steps = np.ones(len(y)), np.r_[[-1] * n_source, deal_folds(np.zeros(30), 3)], []
+    for share in np.linspace(30 / len(y), 1, 10)[1:]:
+        loss = 0
+        for held in (folds == fold for fold in range(3)):
+            trial = textbook_second_stage(X[~held], y[~held], weights[~held], n_source, 2)
+            loss += np.square(trial.predict(X[held]) - y[held]).sum()
+        steps.append((loss, weights.copy()))
+        errors = abs(Ridge().fit(X, y, sample_weight=weights / weights.mean()).predict(X) - y)
+        errors, low, high = errors[:n_source] / errors.max(), -700, 0
+        for _ in range(60):  # The paper's binary search for the logarithm of beta.
+            faded_weights = weights[:n_source] * np.exp((middle := (low + high) / 2) * errors)
+            low, high = (middle, high) if 30 / (30 + faded_weights.sum()) > share else (low, middle)
+        weights[:n_source] = faded_weights
+    expected = textbook_second_stage(X, y, min(steps, key=lambda step: step[0])[1], n_source, 2)
+    model = toy.fit(TrAdaBoostR2(Ridge(), n_estimators=2, two_stage=True, preprocess=None), 30)
+    assert_allclose(model.predict(toy.X_target), expected.predict(toy.X_target), rtol=1e-6)
 
 
 def test_two_stages_drop_a_source_that_misleads():

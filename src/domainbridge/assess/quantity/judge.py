@@ -48,7 +48,8 @@ class QuantityJudge:
         for name, value in choices.items():
             if value is not None and value is not False:
                 raise InputError(
-                    f"{name} is for classes, and the label is a number. Leave it out, or give --task classification."
+                    f"{name} is for classes, and the label is a number. Leave it out, or fit with "
+                    "--task classification."
                 )
         return cls(outcome.lowest)
 

@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.dummy import DummyClassifier
 
 from domainbridge.data.outcome import UNLABELLED, Classes, is_known
 from domainbridge.data.task import Domain, Task
@@ -85,7 +84,7 @@ class AdaptedRegressor(ClassicRegressor):
         )
 
     def _regress(self, task: Task) -> Solution:
-        self.adapter_ = self._method().set_params(preprocess=None, classifier=DummyClassifier())
+        self.adapter_ = self._method().set_params(preprocess=None)
         self.adapter_.fit_task(_of_one_class(task), digest=False)
         features, weights = self.adapter_.features_, task.weights
         if hasattr(self.adapter_, "weights_"):

@@ -15,6 +15,7 @@ _GAP = 3
 #: They are at most this share of all, or one.
 _MOST_SHARE = 0.05
 _FEWEST_VALUES = 5
+_CODES = (*(10**digits - 1 for digits in range(1, 10)), 99.9, 999.9, 9999.9)
 
 
 def is_wild(values: Array, spread: float = 0) -> Array:
@@ -22,6 +23,14 @@ def is_wild(values: Array, spread: float = 0) -> Array:
 
     A few values can stand apart by chance, so none counts that is within six of a known `spread`.
     """
+    # A code for "not measured" is one slip, however many rows have it.
+    if (is_code := np.isin(np.abs(values), _CODES)).any():
+        kept = np.r_[values[~is_code], np.unique(values[is_code])]
+        return np.isin(values, kept[_stand_alone(kept, spread)])
+    return _stand_alone(values, spread)
+
+
+def _stand_alone(values: Array, spread: float) -> Array:
     if len(values) < _FEWEST_VALUES:
         return np.zeros(len(values), bool)
     distances = np.abs(values - np.median(values))
@@ -36,7 +45,7 @@ def is_wild(values: Array, spread: float = 0) -> Array:
 
 def is_slip(labels: Array, predictions: Array, spread: float) -> Array:
     """A label that is far from the others, but near its prediction, is none."""
-    return is_wild(labels, spread) & is_wild(labels - predictions)
+    return is_wild(labels, spread) & (is_wild(labels - predictions) | np.isin(np.abs(labels), _CODES))
 
 
 def usable_source_rows(task: Task) -> tuple[Array, Array]:
