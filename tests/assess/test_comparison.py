@@ -7,6 +7,7 @@ from sklearn.dummy import DummyClassifier
 
 from domainbridge import CORAL, JDA, InputError, SourceOnly, compare, diagnose
 from domainbridge.methods.catalogue import CATALOGUE
+from tests.tables import patients
 from tests.toys import blobs
 
 TOY = blobs(shift=4)
@@ -71,3 +72,22 @@ def test_mistakes_are_refused_before_any_fit():
             compare(**DATA, **options)
     with pytest.raises(InputError, match="is neither"):
         compare(**DATA, methods=[DummyClassifier()])
+
+
+def test_an_answer_key_follows_the_targets_index():
+    target = pd.DataFrame(TOY.X_target, index=500 + np.arange(len(TOY.X_target)))
+    key = pd.Series(TOY.y_target, target.index).sample(frac=1, random_state=0)
+    table = compare(
+        pd.DataFrame(TOY.X_source), TOY.y_source, X_target=target, answer_key=key, methods="coral"
+    )
+    assert table.loc["coral", "accuracy"] > 0.9
+
+
+@pytest.mark.parametrize("method", ["auto", "coral"])
+def test_mixval_on_a_table_with_categories(method):
+    source, target = (patients(200, seed)[["age", "change", "city", "label"]] for seed in (0, 1))
+    for table in source, target:
+        table["ward"] = np.where(table["label"] == "sick", "north", "south")
+    labels, target = source.pop("label"), target.drop(columns="label")
+    table = compare(source, labels, X_target=target, methods=method, scores="mixval")
+    assert table.loc[method, "mixval"] > 0.8

@@ -157,3 +157,10 @@ def test_matrices_are_trained_checked_and_updated(run):
 def test_a_file_of_format_1_says_what_it_lacks(run, command):
     shutil.copy(next(path for path in sorted(FORMAT_1.rglob("*auto*.npz"))), "old.npz")
     assert "format 1" in run(command.format("old.npz"), 2)
+
+
+def test_check_measures_the_predictions_that_a_saved_threshold_gives(run):
+    run("update model.npz march.csv --target-labels ignore --positive leave --threshold 0 --save eager.npz")
+    predicted, checked = run("predict eager.npz march.csv -o out.csv"), run("check eager.npz march.csv")
+    share = (customers(seed=1).label == "leave").mean()
+    assert checked["batches"][0]["accuracy"] == predicted["accuracy"] == pytest.approx(share)

@@ -23,6 +23,7 @@ from domainbridge.assess.scores import ESTIMATE, Trial, find_score
 from domainbridge.assess.views import Views
 from domainbridge.data.arguments import task_from_arguments
 from domainbridge.data.outcome import CLASSIFICATION, REGRESSION, Classes, Quantity
+from domainbridge.data.pairing import in_step
 from domainbridge.data.task import Task
 from domainbridge.encode.intake import Intake, read_task
 from domainbridge.errors import InputError
@@ -80,6 +81,7 @@ def compare(
         predictions `collapsed` to one class follow, and then those that failed, each with its `error`. For
         regression the lowest `estimated_rmse` is first, and an answer key adds `rmse`, `mae` and `r2`.
     """
+    X_target, y_target, answer_key = in_step(X_target, y_target=y_target, answer_key=answer_key)
     outcome = _outcome(task, y, methods)
     posed = with_target(task_from_arguments(X, y, X_target, y_target, sample_domain, outcome))
     return compare_task(posed.with_key(answer_key), methods, scores, n_jobs, progress)
@@ -152,7 +154,7 @@ def _models(methods: Any, task: Task) -> dict[str, Adapter]:
             raise InputError(
                 f"methods must be domainbridge's estimators or their names, and {name} is neither"
             )
-        if model._outcome.kind != kind:  # type: ignore[attr-defined]
+        if isinstance(model, DomainRegressor) != (kind == REGRESSION):
             raise InputError(f"the labels call for {kind}, which {name} does not do; see the argument task")
     models.setdefault(BASELINE, make_for_task(kind, BASELINE))
     return models

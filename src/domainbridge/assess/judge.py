@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Protocol
 
+from domainbridge.assess.classes.decision import Decision
 from domainbridge.assess.classes.judge import ClassJudge
 from domainbridge.assess.findings import Diagnosis
 from domainbridge.assess.predictor import Predictor
@@ -36,3 +37,8 @@ _JUDGES: dict[str, Callable[..., Judge]] = {CLASSIFICATION: ClassJudge.of, REGRE
 def judge_for(outcome: Any, source_labels: Array | None = None, **choices: Any) -> Judge:
     """`choices` are the user's `positive`, `threshold`, `cost` and `probabilities`, if given."""
     return _JUDGES[outcome.kind](outcome, source_labels, **choices)
+
+
+def decision_of(judge: Judge) -> Decision | None:
+    """The rule that turns probabilities into a class. A number has none."""
+    return judge.decision if isinstance(judge, ClassJudge) else None

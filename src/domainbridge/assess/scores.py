@@ -19,6 +19,7 @@ from domainbridge.assess.quantity.ranking import ESTIMATED_RMSE
 from domainbridge.data.outcome import UNLABELLED
 from domainbridge.data.task import SOURCE, TARGET, Domain, Task
 from domainbridge.errors import InputError
+from domainbridge.methods.blocks.boosting import category_columns
 from domainbridge.methods.weighting.density_ratios import ratios_by_classifier
 from domainbridge.numerics.arrays import Array, softmax, to_numpy, unit_rows
 from domainbridge.numerics.calibration import fit_softmax
@@ -161,11 +162,15 @@ def _mixval(trial: Trial) -> float:
     """
     model, ids = trial.predictor.model, ids_of(trial.task, trial.task.sides[1])[trial.target_rows]
     members = np.flatnonzero(ids == ids[0])  # Rows of different targets cannot be mixed.
-    rows = trial.task.intakes[-1].one_hot(gather_rows(trial.task.target, trial.target_rows[members]))
+    rows = gather_rows(trial.task.target, trial.target_rows[members])
+    steps, codes = chain(model.row_map(int(ids[0]))).steps, category_columns(trial.task.intakes[-1].plan)
+    if isinstance(steps[0], OneHot):
+        rows, steps, codes = steps[0](rows), steps[1:], range(0)
     first, second = np.random.default_rng(0).integers(len(members), size=(2, _SCORED_ROWS))
-    predicted = trial.predicted[members]
-    steps = (step for step in chain(model.row_map(int(ids[0]))).steps if not isinstance(step, OneHot))
-    mixed = map_rows(chain(*steps), _MIX * rows[first] + (1 - _MIX) * rows[second])
+    mixes = _MIX * rows[first] + (1 - _MIX) * rows[second]
+    if codes:  # Indicators can be mixed, but a code between two others is a third category.
+        mixes[:, codes] = rows[np.ix_(first, codes)]
+    mixed, predicted = map_rows(chain(*steps), mixes), trial.predicted[members]
     kept, alike = mixed.argmax(axis=1) == predicted[first], predicted[first] == predicted[second]
     return float(np.mean([kept[group].mean() for group in (alike, ~alike) if group.any()]))
 

@@ -1,1 +1,1 @@
-"""Files in, files out: table readers, the CSV writer, the model file and data sets."""
+"""Files in, files out: readers of tables and image folders, writers of sheets, and data sets."""

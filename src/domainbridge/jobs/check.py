@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from domainbridge.assess.classes.decision import Decision
+from domainbridge.assess.judge import decision_of, judge_for
 from domainbridge.assess.monitoring.checking import check_tolerance, checked_target
 from domainbridge.assess.monitoring.findings import BatchCheck
-from domainbridge.assess.monitoring.quality import Estimator
+from domainbridge.assess.monitoring.quality import QualityEstimator
 from domainbridge.assess.monitoring.watch import Watch
 from domainbridge.data.tables import select_rows
 from domainbridge.digest.drift import TOLERANCE
@@ -23,6 +24,7 @@ from domainbridge.jobs.inputs import File
 from domainbridge.jobs.model_reader import ModelReader
 from domainbridge.jobs.options import FileOptions
 from domainbridge.jobs.predict import remedy
+from domainbridge.jobs.predictions_file import with_saved_rule
 from domainbridge.methods.catalogue import find_method
 from domainbridge.methods.updating.obstacles import obstacle
 from domainbridge.numerics.chunks import map_rows
@@ -81,9 +83,10 @@ def check_batches(
     check_outputs([report], [model_file, *(split_pick(file)[0] for file in files)])
     model = load(model_file)
     checked_target(model)
-    reader, estimator, batches = ModelReader(model, options or FileOptions(), by), Estimator(model), []
+    reader, estimator, batches = ModelReader(model, options or FileOptions(), by), QualityEstimator(model), []
+    decision = decision_of(judge_for(model.outcome_, **with_saved_rule(model, {}, reader.notes)))
     for group in [files] if by else [[file] for file in files]:
-        for name, watch in _watched(model, reader, group, period, progress):
+        for name, watch in _watched(reader, decision, group, period, progress):
             progress(f"Checking {name}")
             batches.append(estimator(watch, replace(watch.findings(tolerance), name=name)))
     summary = CheckSummary(
@@ -105,13 +108,14 @@ def check_batches(
 
 
 def _watched(
-    model: Any,
     reader: ModelReader,
+    decision: Decision | None,
     files: Sequence[File],
     period: Period | None,
     progress: Callable[[str], None],
 ) -> Iterator[tuple[str, Watch]]:
     """Each batch in the files, once all their rows have gone by."""
+    model = reader.model
     watches, labels = dict[str, Watch](), BatchLabels(model.outcome_)
     for file in files:
         progress(f"Reading {file}")
@@ -125,7 +129,7 @@ def _watched(
                     "with fewer values, or group its dates with --period."
                 )
             for name, own in groups.items():
-                watch = watches[name] = watches.get(name) or Watch(model)
+                watch = watches[name] = watches.get(name) or Watch(model, decision)
                 watch.add_rows(select_rows(run.rows, own), select_rows(run.table, own))
                 if coded and len(known := own[coded[0][own]]):
                     watch.add_labels(coded[1][known], map_rows(model.row_map(), select_rows(run.rows, known)))

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from domainbridge.assess.judge import judge_for
+from domainbridge.assess.judge import decision_of, judge_for
 from domainbridge.assess.monitoring.findings import BatchCheck
 from domainbridge.assess.monitoring.watch import Watch
 from domainbridge.digest.novelty import novelty_of
@@ -75,7 +75,7 @@ def predict_file(
     reader = ModelReader(model, options or FileOptions())
     choices = {"probabilities": probabilities, "positive": positive, "threshold": threshold, "cost": cost}
     judge = judge_for(model.outcome_, **with_saved_rule(model, choices, reader.notes))
-    watch, labels = Watch(model, getattr(judge, "decision", None)), BatchLabels(model.outcome_)
+    watch, labels = Watch(model, decision_of(judge)), BatchLabels(model.outcome_)
     novelty = model.novelty_ and next(iter(model.novelty_.values()))
     counts = Counter[Any]()
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from domainbridge.assess.judge import Judge, decision_of
 from domainbridge.encode.names import value_key
 from domainbridge.errors import InputError
 from domainbridge.numerics.arrays import Array
@@ -35,9 +36,9 @@ def class_counts(lines: pd.DataFrame, outcome: Any) -> dict[Any, int]:
     return {name: int(counts.get(name, 0)) for name in outcome.names.tolist()}
 
 
-def remember_rule(model: Any, judge: Any) -> None:
+def remember_rule(model: Any, judge: Judge) -> None:
     """Keep a threshold with the model, so that its file predicts the rows of the target as this job did."""
-    decision = getattr(judge, "decision", None)
+    decision = decision_of(judge)
     if decision and decision.threshold is not None:
         rule = {"positive": model.classes_.tolist()[decision.positive], "threshold": decision.threshold}
         model.intakes_ = tuple(
@@ -47,12 +48,10 @@ def remember_rule(model: Any, judge: Any) -> None:
 
 def with_saved_rule(model: Any, choices: dict[str, Any], notes: dict[str, None]) -> dict[str, Any]:
     """The user's choices, completed by the rule that the model was saved with."""
-    rule = (model.intakes_[-1].layout or {}).get("rule")
-    if not rule or (
-        choices["positive"] is not None and value_key(choices["positive"]) != value_key(rule["positive"])
-    ):
+    rule, positive = (model.intakes_[-1].layout or {}).get("rule"), choices.get("positive")
+    if not rule or (positive is not None and value_key(positive) != value_key(rule["positive"])):
         return choices
-    if choices["threshold"] is not None or choices["cost"] is not None:
+    if choices.get("threshold") is not None or choices.get("cost") is not None:
         return choices | {"positive": rule["positive"]}
     name, threshold = quoted(rule["positive"]), rule["threshold"]
     notes[f"As when the model was saved, {name} is predicted from a probability of {threshold:.3g}."] = None

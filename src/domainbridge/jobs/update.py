@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from domainbridge.assess.judge import judge_for
+from domainbridge.assess.judge import decision_of, judge_for
 from domainbridge.assess.monitoring.findings import BatchCheck
-from domainbridge.assess.monitoring.quality import Estimator
+from domainbridge.assess.monitoring.quality import QualityEstimator
 from domainbridge.assess.monitoring.watch import Watch
 from domainbridge.data.task import Task
 from domainbridge.digest.novelty import novelty_of
@@ -138,13 +138,13 @@ def _check_files(model: File, inputs: list[File | None], save: File | None, outp
 
 def _checked(model: Any, batch: Run, key: Array | None, choices: dict[str, Any]) -> tuple[BatchCheck, Array]:
     """What a check finds, and the model's outputs."""
-    watch = Watch(model, getattr(judge_for(model.outcome_, **choices), "decision", None))
+    watch = Watch(model, decision_of(judge_for(model.outcome_, **choices)))
     watch.add_rows(batch.rows, batch.table, outputs := map_rows(model.row_map(watch.domain), batch.rows))
     if key is not None:
         known = pd.notna(key)
         watch.add_labels(model.outcome_.code(key[known]), outputs[known])
     found = watch.findings()
-    return found if found.labelled_rows else Estimator(model)(watch, found), outputs
+    return found if found.labelled_rows else QualityEstimator(model)(watch, found), outputs
 
 
 def _notes(task: Task, use: str) -> list[str]:

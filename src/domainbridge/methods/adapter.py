@@ -26,7 +26,7 @@ from domainbridge.encode.scaled_source import warn_of_unscaled_target
 from domainbridge.errors import InputError
 from domainbridge.methods.parameters import SHARED_RULES
 from domainbridge.methods.rules import Rule
-from domainbridge.numerics.arrays import Array, Rows, as_float32
+from domainbridge.numerics.arrays import Array, Rows, as_float32, is_lazy, to_numpy
 from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.devices import without_autocast
 from domainbridge.numerics.iteration import Answer, SolverResult
@@ -242,7 +242,7 @@ class Adapter(BaseEstimator):
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
 
-    def _fitted_domain(self, asked: int | None) -> int:
+    def fitted_domain(self, asked: int | None) -> int:
         """The id of the fitted domain that `asked` means; None and -1 also mean the only target."""
         if asked is not None and asked in self.heads_:
             return asked
@@ -256,7 +256,7 @@ class Adapter(BaseEstimator):
 
     def row_map(self, domain: int | None = None, *, head: bool = True) -> RowMap:
         """From a fitted domain's rows, as read, to their predictions or, without the `head`, to their features."""
-        key = self._fitted_domain(domain)
+        key = self.fitted_domain(domain)
         return chain(self.features_[key], self.heads_[key] if head else IDENTITY)
 
     def novelty(self, X: Any, *, sample_domain: Any = None) -> Array:
@@ -269,14 +269,20 @@ class Adapter(BaseEstimator):
             raise InputError("this model was saved before 0.3.0, without what novelty needs; fit it again")
 
         def of_table(table: Any, domain: int | None) -> Rows:
-            if (key := self._fitted_domain(domain)) >= 0:
+            if (key := self.fitted_domain(domain)) >= 0:
                 raise InputError("novelty is for a target's rows, and sample_domain marks some as a source's")
             return novelty_of(maps[key], self.intakes_[-1].read(table, "X", type(self).__name__))
 
+        X, sample_domain = in_step(X, sample_domain=sample_domain)
         table = as_table(X, "X")
         if sample_domain is None:
             return of_table(table, None)
         return map_domains(of_table, table, as_domain_ids(sample_domain, count_rows(table)))
+
+    def outputs(self, X: Any, *, sample_domain: Any = None) -> Array:
+        """Each row's class probabilities, or its prediction and error scale: in NumPy, or lazy for Dask input."""
+        outputs = self._apply(X, sample_domain, head=True)
+        return outputs if is_lazy(outputs) else to_numpy(outputs)
 
     def _predict_table(self, table: Any, domain: int | None, *, head: bool) -> Rows:
         steps, intake = self.row_map(domain, head=head), self.intakes_[domain is None or domain < 0]

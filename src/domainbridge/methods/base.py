@@ -15,7 +15,7 @@ from domainbridge.data.task import Task
 from domainbridge.errors import InputError
 from domainbridge.methods.adapter import Adapter, Solution, with_parameters
 from domainbridge.methods.heads import fit_head
-from domainbridge.numerics.arrays import Array, Rows, is_lazy, to_numpy
+from domainbridge.numerics.arrays import Array, Rows, to_numpy
 from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.maps import RowMap
 
@@ -37,8 +37,7 @@ class DomainAdapter(ClassifierMixin, Adapter):
         Rows belong to the target unless `sample_domain` (one number, or one a row) says otherwise.
         `allow_source` has no effect; skada's scorers pass it.
         """
-        probabilities = self._apply(X, sample_domain, head=True)
-        return probabilities if is_lazy(probabilities) else to_numpy(probabilities)
+        return self.outputs(X, sample_domain=sample_domain)
 
     def predict(self, X: Any, *, sample_domain: Any = None, allow_source: bool = True) -> Array:
         """The most probable class of each row."""

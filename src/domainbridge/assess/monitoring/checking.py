@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from domainbridge.assess.monitoring.findings import BatchCheck
-from domainbridge.assess.monitoring.quality import Estimator
+from domainbridge.assess.monitoring.quality import QualityEstimator
 from domainbridge.assess.monitoring.watch import Watch
 from domainbridge.data.outcome import as_labels, is_known
 from domainbridge.data.pairing import in_step
@@ -68,9 +68,9 @@ def check(
             )
         if given.any():
             watch.add_labels(
-                codes, to_numpy(model._apply(table, sample_domain, head=True))[np.flatnonzero(given)]
+                codes, to_numpy(model.outputs(table, sample_domain=sample_domain))[np.flatnonzero(given)]
             )
-    return Estimator(model)(watch, replace(watch.findings(tolerance), rows=count))
+    return QualityEstimator(model)(watch, replace(watch.findings(tolerance), rows=count))
 
 
 def check_tolerance(tolerance: Any) -> None:
@@ -82,7 +82,7 @@ def checked_target(model: Adapter, domain: int | None = None) -> int:
     """The id of the target that batches are compared with, or an error that says what the model lacks."""
     if model.digest_ is None:
         raise InputError(NO_DIGEST)
-    if (key := model._fitted_domain(domain)) >= 0:
+    if (key := model.fitted_domain(domain)) >= 0:
         raise InputError(f"sample_domain must name a target, by its negative number; got {domain}")
     if key not in model.digest_.profiles:
         raise InputError(

@@ -30,7 +30,7 @@ from domainbridge.numerics.threads import one_thread_pool
 _SOURCE_ROWS, _BATCH_ROWS = 700, 400
 
 
-class Estimator:
+class QualityEstimator:
     """Adds estimates to the findings on any number of batches."""
 
     def __init__(self, model: Any) -> None:

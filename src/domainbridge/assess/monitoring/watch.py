@@ -33,7 +33,7 @@ class Watch:
     def __init__(self, model: Adapter, decision: Decision | None = None, domain: int | None = None) -> None:
         """`decision` is by default the most probable class, and `domain` the model's first target."""
         self.model, self.intake = model, model.intakes_[-1]
-        self.domain = model._fitted_domain(domain or max(key for key in model.heads_ if key < 0))
+        self.domain = model.fitted_domain(domain or max(key for key in model.heads_ if key < 0))
         self.profile = model.digest_.profiles.get(self.domain) if model.digest_ else None
         self.classes = model.outcome_.names.tolist() if model.outcome_.kind == CLASSIFICATION else []
         self.decision = decision or Decision()

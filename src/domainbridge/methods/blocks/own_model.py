@@ -124,7 +124,7 @@ class OwnModelAdapter(WeightedAdapter):
         if not head or not hasattr(self, "estimator_"):
             return ours
         theirs = map_rows(self.estimator_, table) if is_lazy(table) else like(self.estimator_(table), ours)
-        return map_rows(self.blends_[self._fitted_domain(domain)], join_columns(ours, theirs))
+        return map_rows(self.blends_[self.fitted_domain(domain)], join_columns(ours, theirs))
 
 
 @with_parameters

@@ -38,7 +38,9 @@ class WeightedAdapter(Adapter):
             A weight of 0 or more for each row of `X`. Only their ratios count, and only on source rows.
         """
         self._check_parameters()
-        X, y, sample_weight = in_step(X, y=y, sample_weight=sample_weight)
+        X, y, sample_weight, sample_domain = in_step(
+            X, y=y, sample_weight=sample_weight, sample_domain=sample_domain
+        )
         task = task_from_arguments(X, y, X_target, y_target, sample_domain, self._outcome, self.target_labels)
         return self.fit_task(task if sample_weight is None else _weighted(task, sample_weight, sample_domain))
 

@@ -14,7 +14,7 @@ from domainbridge.errors import InputError
 from domainbridge.methods.adapter import Adapter
 from domainbridge.methods.regression.intervals import COVERAGE, intervals
 from domainbridge.methods.rules import FRACTION
-from domainbridge.numerics.arrays import Array, Rows, is_lazy, to_numpy
+from domainbridge.numerics.arrays import Array, to_numpy
 from domainbridge.numerics.chunks import map_rows
 
 
@@ -23,23 +23,19 @@ class DomainRegressor(RegressorMixin, Adapter):
 
     _outcome = Quantity
 
-    def _outputs(self, X: Any, sample_domain: Any) -> Rows:
-        outputs = self._apply(X, sample_domain, head=True)
-        return outputs if is_lazy(outputs) else to_numpy(outputs)
-
     def predict(self, X: Any, *, sample_domain: Any = None, allow_source: bool = True) -> Array:
         """One number a row: a NumPy array, or a Dask array for Dask input.
 
         Rows belong to the target unless `sample_domain` (one number, or one a row) says otherwise.
         `allow_source` has no effect; skada's scorers pass it.
         """
-        return self._outputs(X, sample_domain)[:, 0].astype(np.float64)
+        return self.outputs(X, sample_domain=sample_domain)[:, 0].astype(np.float64)
 
     def predict_interval(self, X: Any, coverage: float = COVERAGE, *, sample_domain: Any = None) -> Array:
         """Two columns, low and high, between which the share `coverage` of the true values should lie."""
         if not FRACTION.allows(coverage) or coverage in (0, 1):
             raise InputError(f"coverage must be a number between 0 and 1, such as 0.9, not {coverage!r}")
-        outputs, lowest = self._outputs(X, sample_domain), self.outcome_.lowest
+        outputs, lowest = self.outputs(X, sample_domain=sample_domain), self.outcome_.lowest
         return map_rows(lambda chunk: intervals(chunk, coverage, lowest), outputs)
 
     def score(
