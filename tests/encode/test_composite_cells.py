@@ -27,6 +27,7 @@ SIGNALS = {
     "currency": [f"USD{amount:.0f}" for amount in AMOUNTS],
     "long unit": [f"{7 + value:.2f} x10^9/L" for value in VALUES],
     "pressure": [f"{130 + 15 * value:.0f}/{RNG.integers(60, 99)}" for value in VALUES],
+    "pressure and unit": [f"{130 + 15 * value:.0f}/{RNG.integers(50, 110)} mmHg" for value in VALUES],
     "size": [f"{RNG.integers(9, 99)}x{100 + 20 * value:.0f}x5" for value in VALUES],
     "embedding": [str(np.array([RNG.normal(), value, 1.0])) for value in VALUES],
     "dna": spelled("ACGT", "GCGC", "ATAT", 60),
@@ -135,3 +136,13 @@ def test_what_lies_under_a_mask_is_not_read():
         np.where(rows == -999, np.nan, rows), VALUES, X_target=VALUES[:, None], y_target=labels.filled(np.nan)
     )
     assert_allclose(masked.predict([[0.5]]), plain.predict([[0.5]]))
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [(["Yes", "No"], [1, 0]), (["Y", "N"], [True, False]), (["male", "female"], ["M", "F"])],
+)
+def test_two_sites_may_spell_a_flag_differently(source, target):
+    tables = [pd.DataFrame({"flag": np.where(VALUES > 0, *words)}) for words in (source, target)]
+    plan = plan_columns(tables[:1], tables[1:])
+    assert_array_equal(*map(plan, tables))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,7 @@ MAX_CATEGORIES = 10_000
 MAX_INDICATORS, MAX_TABLE_INDICATORS = 200, 1_000
 _FEWEST_INDICATORS, _FEWEST_TABLE_INDICATORS = 10, 256
 _INDICATOR_CELLS = 1 << 25
+_SYNONYMS = (("yes", "y", "true", "1"), ("no", "n", "false", "0"), ("male", "m"), ("female", "f"))
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,16 @@ class Tally:
         """The values to keep, the commonest first. A value of one row teaches nothing, and names that row."""
         kept = sorted((-count, key) for key, count in self.counts.items() if count >= 2)
         return {key: -count for count, key in kept[:MAX_CATEGORIES]}
+
+
+def value_codes(values: Iterable[str]) -> dict[str, int]:
+    """Return each value's code. Another site may write Y or 1 for yes, and F for female."""
+    codes = {value: at for at, value in enumerate(values)}
+    for pair in _SYNONYMS[:2], _SYNONYMS[2:]:
+        found = [[codes[word] for word in words if word in codes] for words in pair]
+        if all(len(each) == 1 for each in found) and len(codes) <= 3:
+            return {word: each[0] for words, each in zip(pair, found, strict=True) for word in words} | codes
+    return codes
 
 
 def indicator_counts(categories: Mapping[str, Mapping[str, int]], rows: int) -> dict[str, int]:

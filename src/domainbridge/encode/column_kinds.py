@@ -12,7 +12,7 @@ import pandas as pd
 
 from domainbridge.encode import cells
 from domainbridge.encode.bookkeeping import DATE, IDENTIFIER, is_date, reason_to_drop, suspects
-from domainbridge.encode.categories import Tally
+from domainbridge.encode.categories import Tally, value_codes
 from domainbridge.encode.column import Column, gather_column
 from domainbridge.encode.free_text import are_sentences, are_sequences, share_words
 from domainbridge.encode.names import find_columns, match_names
@@ -175,7 +175,7 @@ def _sort_words(kinds: ColumnKinds, column: Column, *, may_be_text: bool, encode
     if source.distinct == 1 and source.filled == sum(map(len, column.sources)):
         return "the same in every row of the source"
     kept, repeats = source.recurring(), source.distinct <= source.filled / 2
-    is_shared = target.filled < 5 or not source.counts.keys().isdisjoint(target.counts)
+    is_shared = target.filled < 5 or not value_codes(source.counts).keys().isdisjoint(target.counts)
     if is_open and not repeats:
         refuse_mixed_units(column)
     if (

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from domainbridge.encode.categories import category_codes, indicator_counts
+from domainbridge.encode.categories import category_codes, indicator_counts, value_codes
 from domainbridge.encode.cells import as_text, table_name
 from domainbridge.encode.column_kinds import ColumnKinds, sort_columns
 from domainbridge.encode.free_text import TextPlan, plan_text
@@ -71,7 +71,7 @@ class ColumnPlan:
 
     @cached_property
     def _codes(self) -> dict[str, dict[str, int]]:
-        return {name: {value: at for at, value in enumerate(kept)} for name, kept in self.categories.items()}
+        return {name: value_codes(kept) for name, kept in self.categories.items()}
 
     def __call__(self, frame: pd.DataFrame) -> Any:
         """Return the table as a float array, or as CSR if it is only text or only sparse columns."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ _PART = re.compile(r"(.+)\[(\d{1,6})\]")
 _NUMBER = r"[-+]?(?:0|[1-9]\d*)(?:[.,]\d*)?(?:e[-+]?\d+)?"
 _SIGN = " ?(?:[+]/-|[/x\u00d7±]) ?"
 _GAP = r"[,;]\s*|\s+"
-_JOINED = re.compile(rf"{_NUMBER}(?:{_SIGN}{_NUMBER}){{1,3}}")
+_JOINED = re.compile(rf"{_NUMBER}(?:{_SIGN}{_NUMBER}){{1,3}}(?: ?[a-wA-Z]{{2,5}})?")
 _LISTED = re.compile(r"[\[({][-+.,;\deE\s]+[])}]")
 _SAMPLE = 60
 #: With no more different cells than this, as of 20/20 and 20/40, the column is a category.
@@ -54,12 +55,12 @@ def spread_vectors(frame: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
 
 
 def _width(column: pd.Series) -> int:
-    first = next((cell for cell in column.array[:1000] if _is_list(cell) or _is_filled(cell)), "")
-    if _is_list(first):
+    firsts = list(islice((cell for cell in column.array[:1000] if _is_list(cell) or _is_filled(cell)), 4))
+    if firsts and _is_list(first := firsts[0]):
         is_number = len(first) > 0 and isinstance(first[0], int | float | np.number)
         lengths = {len(cell) if _is_list(cell) else -1 for cell in column.dropna()} - {0}
         return len(first) if is_number and len(lengths) == 1 else 0
-    if not _is_written_vector(first):
+    if not any(_is_written_vector(str(cell)) for cell in firsts):
         return 0
     sample = cells.sample_cells(column.dropna(), 10 * _SAMPLE)
     different = [cell for cell in cells.distinct_text(sample)[0] if _is_filled(cell)][:_SAMPLE]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from domainbridge.encode.categories import Tally
+from domainbridge.encode.categories import Tally, value_codes
 from domainbridge.encode.column_kinds import CATEGORY, IMAGE, NUMBER, TEXT, ColumnKinds, sort_columns
 from domainbridge.encode.names import find_columns, match_names, name_key
 from domainbridge.encode.pretrained.columns import image_model
@@ -257,7 +257,8 @@ def _gaps_in_target(target: pd.DataFrame, kinds: ColumnKinds, file: str) -> list
         notes.append(f"{file} has no values in {listed(empty)}.")
     for name, values in kinds.categories.items():
         tally = Tally.of([target[name]])
-        if (share := (tally.filled - sum(tally.counts[key] for key in values)) / len(target)) >= 0.1:
+        known = sum(tally.counts[key] for key in value_codes(values))
+        if len(values) > 1 and (share := (tally.filled - known) / len(target)) >= 0.1:
             notes.append(
                 f"{file}: in {quoted(name)}, {share:.0%} of rows hold a category that is rare or absent in the source."
             )

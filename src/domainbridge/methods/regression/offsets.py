@@ -68,13 +68,17 @@ class Ranges:
             is_number,
         )
 
-    def in_other_units(self, target: Array) -> tuple[Array, Standardise]:
-        """Which columns no change of samples explains, and a map that gives those the source's range."""
+    def in_other_units(self, target: Array, n_numbers: int | None = None) -> tuple[Array, Standardise]:
+        """Which columns no change of samples explains, and a map that gives those the source's range.
+
+        Only the first `n_numbers` have units: the rest are codes, topics and an encoder's features.
+        """
         low, _, high = _percentiles(target)
         spans, middles = high - low, (low + high) / 2
         # A fifth of the values at one end are a mark for "not measured", or a count's zeros: no range to go by.
         is_measured = (np.mean(target == low, axis=0) < 0.2) & (np.mean(target == high, axis=0) < 0.2)
         is_measured &= self.is_number & (self.spans > 0) & (len(target) >= LEAST_ROWS)
+        is_measured[len(is_measured) if n_numbers is None else n_numbers :] = False
         is_apart = np.abs(middles - self.middles) > (spans + self.spans) / 2
         ratios = np.where(is_measured, spans / np.where(is_measured, self.spans, 1), 1)
         # A long tail can stretch a range alone. A unit also scales the values' typical size.

@@ -49,7 +49,9 @@ def fit_target(source: SourceFit, target: Domain, intake: Intake) -> TargetFit:
     chosen = np.union1d(sample_indices(len(target.labels), EXACT_ROWS), known)
     sample, first, rescaled = source.first(gather_rows(target.rows, chosen)), source.first, np.arange(0)
     if source.ranges:
-        is_other, conversion = source.ranges.in_other_units(sample)
+        is_other, conversion = source.ranges.in_other_units(
+            sample, len(intake.plan.numbers) if intake.plan else None
+        )
         if len(rescaled := np.flatnonzero(is_other)):
             sample, first = conversion(sample), chain(first, conversion)
     to_basis, basis, belief, doubt = _members(source, sample, with_axes=len(known) > 0)
