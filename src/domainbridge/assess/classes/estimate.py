@@ -83,7 +83,7 @@ class Formula:
         return Estimate(float(value), float(low), float(high))
 
 
-FORMULA = Formula(offset=0.05, weights=(0.72, 0.16, 0.37, 0.14), below=1.3, above=1.2)
+FORMULA = Formula(offset=0.06, weights=(0.75, 0.11, 0.23, 0.14), below=1.46, above=1.41)
 
 
 def read_signs(opinion: SecondOpinion, probabilities: Array) -> Signs:

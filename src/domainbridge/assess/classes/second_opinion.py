@@ -12,7 +12,7 @@ from domainbridge.assess.views import Views
 from domainbridge.numerics.arrays import Array, indicators
 from domainbridge.numerics.calibration import fit_softmax
 
-_MOST_WEIGHT = 5.0
+_MOST_WEIGHT, _TIE = 5.0, 1e-4
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ class SecondOpinion:
             each.append(fit_softmax(held_out, sample.labels)(scores))
         held_out, probabilities = np.split(np.mean(each, axis=0), [n_source])
         distances = distances_from(views.aligned_gram)
+        # Or equal rows would all have the same neighbour, and seem to agree with it.
+        distances += _TIE * np.random.default_rng(0).random(distances.shape, np.float32)
         np.fill_diagonal(distances, np.inf)
         labels, own = sample.source_labels, distances[asked]
         return cls(
