@@ -14,7 +14,9 @@ from tests.pictures import real_model
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-PRETRAINED = {"images.md": IMAGE_MODEL, "text.md": MULTILINGUAL_MODEL}
+PRETRAINED = {"README.md": IMAGE_MODEL, "images.md": IMAGE_MODEL, "text.md": MULTILINGUAL_MODEL}
+#: The first block of each of these writes sample files that the README uses.
+SAMPLES = [ROOT / "docs" / "regression.md", ROOT / "docs" / "images.md"]
 PAGES = [
     page
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
@@ -29,7 +31,8 @@ def test_code_blocks_run_in_order(page, tmp_path, monkeypatch):
     write_demo(tmp_path)
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "manual"}
-    for language, code in BLOCK.findall(page.read_text("utf-8")):
+    samples = [BLOCK.findall(each.read_text("utf-8"))[0] for each in SAMPLES if page.name == "README.md"]
+    for language, code in samples + BLOCK.findall(page.read_text("utf-8")):
         if language == "python":
             exec(compile(code, str(page), "exec"), names)
             continue
