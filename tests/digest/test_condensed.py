@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from domainbridge.data.task import Domain
-from domainbridge.digest.blocks import Blocks
+from domainbridge.digest.column_blocks import Blocks
 from domainbridge.digest.condensed import Condensed
 from domainbridge.digest.drift import moved_columns
 from domainbridge.encode.intake import Intake

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from domainbridge.digest.blocks import Blocks
+from domainbridge.digest.column_blocks import Blocks
 from domainbridge.digest.drift import TOLERANCE, measure_drift, moved_columns
 from domainbridge.digest.profile import Profile
 from domainbridge.encode.intake import Intake

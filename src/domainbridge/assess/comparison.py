@@ -16,6 +16,7 @@ from domainbridge.assess.classes.decision import Decision, Predictions
 from domainbridge.assess.classes.estimate import estimate_accuracy
 from domainbridge.assess.classes.problems import is_collapsed
 from domainbridge.assess.classes.second_opinion import SecondOpinion
+from domainbridge.assess.findings import SOURCE_ONLY
 from domainbridge.assess.predictor import with_target
 from domainbridge.assess.quantity.ranking import ESTIMATED_RMSE, compare_regressors
 from domainbridge.assess.runs import Run, described, held_out_predictor, run_all
@@ -33,8 +34,6 @@ from domainbridge.methods.regression.base import DomainRegressor
 from domainbridge.methods.rules import one_of
 from domainbridge.numerics.arrays import Array, to_numpy
 from domainbridge.numerics.threads import one_thread_pool
-
-BASELINE = "source-only"
 
 
 class _Work(NamedTuple):
@@ -156,7 +155,7 @@ def _models(methods: Any, task: Task) -> dict[str, Adapter]:
             )
         if isinstance(model, DomainRegressor) != (kind == REGRESSION):
             raise InputError(f"the labels call for {kind}, which {name} does not do; see the argument task")
-    models.setdefault(BASELINE, make_for_task(kind, BASELINE))
+    models.setdefault(SOURCE_ONLY, make_for_task(kind, SOURCE_ONLY))
     return models
 
 

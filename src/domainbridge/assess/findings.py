@@ -19,6 +19,11 @@ from domainbridge.wording import visible
 #: The heavy tails of real tables give up to 3% of unfamiliar rows without any shift.
 _GROUP_SHARE = 0.04
 _FEW_LABELS = 2
+#: The names of the models that do not adapt.
+SOURCE_ONLY, TREES = "source-only", "trees"
+#: Judgements that hold whatever is predicted.
+SUSPECT = "suspect", "Do not rely on these predictions until the problem below is explained."
+NOTHING_TO_JUDGE = "unknown", "Every target row was trained on, so there are no predictions to judge."
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Problem:
 class Diagnosis:
     """How far to trust a model's predictions for a target. Printing it gives the summary, and a notebook the report.
 
-    Each kind of outcome adds its figures, `grade`, `verdict`, `quality_lines` and `figures`.
+    Each kind of outcome adds its figures, `_judgement`, `quality_lines` and `figures`.
 
     Attributes
     ----------
@@ -58,13 +63,20 @@ class Diagnosis:
     details: Details | None
 
     @property
-    def grade(self) -> str:
-        """One of "good" (only if measured), "fair", "weak", "suspect" or "unknown"."""
+    def _judgement(self) -> tuple[str, str]:
+        """The grade and its sentence."""
         raise NotImplementedError
 
     @property
+    def grade(self) -> str:
+        """One of "good" (only if measured), "fair", "weak", "suspect" or "unknown"."""
+        return self._judgement[0]
+
+    @property
     def verdict(self) -> str:
-        raise NotImplementedError
+        sentence = self._judgement[1]
+        is_unmentioned = self.problems and "the problem below" not in sentence
+        return sentence + (" Read the problem below first." if is_unmentioned else "")
 
     def quality_lines(self) -> list[str]:
         """The summary's lines on how good the predictions are."""

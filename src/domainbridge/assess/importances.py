@@ -41,9 +41,8 @@ def driving_columns(predictor: Predictor) -> list[Driver]:
     if not (whole := np.abs(outputs[order] - outputs).sum()):
         return []
     association = _association(gather_rows(task.target, indices), outputs)
-    names = intake.plan.feature_columns if intake.plan else map(intake.column_name, range(intake.width))
     features = defaultdict(list)
-    for feature, name in enumerate(names):
+    for feature, name in enumerate(intake.feature_columns):
         features[name].append(feature)
     categories = intake.plan.categories if intake.plan else {}  # Their codes have no order to follow.
     tried = sorted(features, key=lambda name: (name not in categories, -association[features[name]].max()))

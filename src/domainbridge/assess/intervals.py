@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from domainbridge.numerics.arrays import Array
+from domainbridge.numerics.moments import effective_count
 
 NORMAL_95 = 1.959964
 
@@ -26,11 +27,6 @@ def wilson_interval(share: float, count: float) -> tuple[float, float]:
     half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     low, high = np.clip((share + pull / 2 + np.array([-half, half])) / (1 + pull), 0, 1)
     return min(float(low), share), max(float(high), share)
-
-
-def effective_count(weights: Array) -> float:
-    """Kish's: how many equal rows would give a mean as precise."""
-    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 def share_of(hits: Array, weights: Array) -> Estimate:

@@ -30,7 +30,7 @@ COMMANDS = (
 
 def run_process() -> NoReturn:
     """`main`, as the whole of a process."""
-    # Scanning the libraries' objects for cycles, while importing and again on exit, was a quarter of a short job.
+    # Scanning the libraries' objects for cycles, while importing and again on exit, takes a quarter of a short job.
     gc.set_threshold(20_000)
     status = main()
     gc.freeze()

@@ -82,11 +82,8 @@ def print_summary(summary: "AdaptSummary", *, as_json: bool = False) -> None:
     ]
     printing.print_fields(
         [
-            (
-                "Source",
-                [f"{each['file']}: {printing.counted(each['rows'], 'row')}" for each in summary.sources],
-            ),
-            ("Target", f"{summary.target['file']}: {printing.counted(summary.target['rows'], 'row')}"),
+            ("Source", printing.file_lines(summary.sources)),
+            ("Target", printing.file_lines([summary.target])),
             ("Columns", f"{summary.columns:,} used; the label is {summary.label!r}"),
             ("Left out", printing.left_out_lines(summary.left_out)),
             ("Notes", summary.notes),

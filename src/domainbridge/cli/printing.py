@@ -79,6 +79,11 @@ def left_out_lines(left_out: dict[str, str]) -> list[str]:
     return [f"{', '.join(names)}: {reason}" for reason, names in by_reason.items()]
 
 
+def file_lines(files: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Return one line for each file, with its number of rows."""
+    return [f"{each['file']}: {counted(each['rows'], 'row')}" for each in files]
+
+
 def saved_model(path: str, holds: Iterable[str]) -> str:
     """Name a model file, and what it holds of the user's data."""
     return f"{path} (holds {', '.join(('statistics', 'column and class names', *holds))})"

@@ -40,10 +40,7 @@ def train(
     quality = f"RMSE {rmse:.3g}" if accuracy is None else f"accuracy {accuracy:.1%}"
     printing.print_fields(
         [
-            (
-                "Source",
-                [f"{each['file']}: {printing.counted(each['rows'], 'row')}" for each in summary.sources],
-            ),
+            ("Source", printing.file_lines(summary.sources)),
             ("Columns", f"{summary.columns:,} used; the label is {summary.label!r}"),
             ("Left out", printing.left_out_lines(summary.left_out)),
             ("Notes", summary.notes),

@@ -13,9 +13,9 @@ import numpy as np
 from scipy import sparse
 
 from domainbridge.data.task import SOURCE, Domain
-from domainbridge.digest.blocks import Blocks
 from domainbridge.digest.cell_counts import CellWords, count_codes, deal_codes
 from domainbridge.digest.cell_numbers import CellNumbers
+from domainbridge.digest.column_blocks import Blocks
 from domainbridge.digest.marginals import Marginals
 from domainbridge.digest.privacy import originals, summarised_rows
 from domainbridge.encode.statistics import filled_counts, inverse_document_frequency

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from domainbridge.digest.blocks import Blocks
+from domainbridge.digest.column_blocks import Blocks
 from domainbridge.digest.profile import ALL_COLUMNS, Profile, Shares, sample_size
 from domainbridge.encode.intake import Intake
 from domainbridge.numerics.arrays import Array, Rows

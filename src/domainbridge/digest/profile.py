@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from domainbridge.digest.blocks import Blocks
+from domainbridge.digest.column_blocks import Blocks
 from domainbridge.digest.privacy import originals
 from domainbridge.digest.quantiles import group_quantiles
 from domainbridge.encode.statistics import filled_counts

@@ -10,7 +10,7 @@ import numpy as np
 
 from domainbridge.data.outcome import is_known
 from domainbridge.data.task import Domain, Task
-from domainbridge.digest.blocks import Blocks
+from domainbridge.digest.column_blocks import Blocks
 from domainbridge.digest.condensed import Condensed
 from domainbridge.digest.privacy import summarised_rows
 from domainbridge.digest.profile import Profile, sample_size

@@ -114,6 +114,11 @@ class Intake:
                 "all tables need the source's columns"
             )
 
+    @property
+    def feature_columns(self) -> Sequence[str]:
+        """The table's column behind each column of the rows as read."""
+        return self.plan.feature_columns if self.plan else [f"column {at + 1}" for at in range(self.width)]
+
     def column_name(self, feature: int) -> str:
         """The table's column behind a feature after `one_hot`. Never a category or a word: those are cells."""
         if not self.plan:

@@ -18,7 +18,7 @@ from domainbridge.encode.free_text import TextPlan, plan_text
 from domainbridge.encode.names import find_columns, value_key
 from domainbridge.encode.notation import Notation
 from domainbridge.encode.pretrained.checkpoint import IMAGES, TEXTS
-from domainbridge.encode.pretrained.columns import EncodedColumn, Encoders, plan_encoded
+from domainbridge.encode.pretrained.encoded_columns import EncodedColumn, Encoders, plan_encoded
 from domainbridge.encode.vectors import spread_vectors
 from domainbridge.errors import InputError
 from domainbridge.numerics.saveable import saveable

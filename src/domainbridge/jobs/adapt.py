@@ -160,10 +160,9 @@ def _summarise(
         notes.append(use)
     if trained:
         notes.append(f"Labelled target rows ({trained:,}) are trained on, and returned as given.")
-    sizes = (len(each.labels) for each in inputs.task.sources)
     return AdaptSummary(
         method=method,
-        sources=[{"file": name, "rows": rows} for name, rows in zip(inputs.source_names, sizes, strict=True)],
+        sources=inputs.source_files,
         target={"file": inputs.target_name, "rows": len(lines)},
         label=inputs.label,
         columns=inputs.task.intakes[-1].width,

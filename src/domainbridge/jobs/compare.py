@@ -10,7 +10,8 @@ from typing import Any
 import pandas as pd
 from joblib import cpu_count, parallel_config
 
-from domainbridge.assess.comparison import BASELINE, compare_task
+from domainbridge.assess.comparison import compare_task
+from domainbridge.assess.findings import SOURCE_ONLY
 from domainbridge.assess.scores import find_score
 from domainbridge.errors import InputError
 from domainbridge.io.csv_writer import write_csv
@@ -53,7 +54,7 @@ def compare_files(
     methods, scores = [find_method(name).name for name in methods], [find_score(name) for name in scores]
     progress("Reading")
     inputs = read_inputs(sources, target, options)
-    most = len({*methods, BASELINE}) if methods else _MOST_WORKERS
+    most = len({*methods, SOURCE_ONLY}) if methods else _MOST_WORKERS
     with _workers(n_jobs, scheduler, most) as workers:
         table = compare_task(inputs.task, methods or None, scores, workers, progress).reset_index()
     if table["seconds"].isna().all():

@@ -16,8 +16,8 @@ from domainbridge.encode.free_text import are_sentences, words_of
 from domainbridge.encode.names import match_names, value_key
 from domainbridge.encode.plan import ColumnPlan
 from domainbridge.encode.pretrained.checkpoint import IMAGES, Checkpoint
-from domainbridge.encode.pretrained.columns import with_encoders_at
 from domainbridge.encode.pretrained.embedding import embed
+from domainbridge.encode.pretrained.encoded_columns import with_encoders_at
 from domainbridge.encode.pretrained.image_cells import count_found, filled_sample, image_of, image_sample
 from domainbridge.errors import InputError
 from domainbridge.io.image_folder import FILE

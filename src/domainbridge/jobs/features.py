@@ -11,7 +11,7 @@ import pandas as pd
 from domainbridge.encode.categories import Tally, value_codes
 from domainbridge.encode.column_kinds import CATEGORY, IMAGE, NUMBER, TEXT, ColumnKinds, sort_columns
 from domainbridge.encode.names import find_columns, match_names, name_key
-from domainbridge.encode.pretrained.columns import image_model
+from domainbridge.encode.pretrained.encoded_columns import image_model
 from domainbridge.errors import InputError
 from domainbridge.io.table import Table, numbered_names
 from domainbridge.io.trimming import empty_rows

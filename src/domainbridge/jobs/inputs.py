@@ -55,6 +55,12 @@ class Inputs:
     #: Sentences on how the files were read.
     notes: list[str]
 
+    @property
+    def source_files(self) -> list[dict[str, Any]]:
+        """Each source's `file` and its number of labelled `rows`."""
+        pairs = zip(self.source_names, self.task.sources, strict=True)
+        return [{"file": name, "rows": len(source.labels)} for name, source in pairs]
+
 
 def check_files(
     sources: Sequence[File],

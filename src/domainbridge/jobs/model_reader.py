@@ -125,9 +125,7 @@ class ModelReader:
         if run.is_frame and (
             self.given_label or (match_names([name], run.rows.columns) and not self._uses(name))
         ):
-            cells = run.rows[column_matching.resolve_column(name, list(run.rows.columns), run.name)]
-            cells.attrs["file"] = run.name
-            return cells
+            return _column(run, name)
         return None
 
     def _uses(self, name: str) -> bool:
@@ -138,9 +136,7 @@ class ModelReader:
             return None
         if not run.is_frame:
             raise InputError(f"{run.name} has no named columns, so it has none for --by.")
-        cells = run.rows[column_matching.resolve_column(self.by, list(run.rows.columns), run.name)]
-        cells.attrs["file"] = run.name
-        return cells
+        return _column(run, self.by)
 
     def _as_written(self) -> tuple[str, ...]:
         """The columns that a reader must not take for plain numbers, whatever this file holds in them."""
@@ -179,3 +175,9 @@ class ModelReader:
             )
         refuse_infinities(run, first_row)
         return run.rows
+
+
+def _column(run: Table, given: str) -> pd.Series:
+    cells = run.rows[column_matching.resolve_column(given, list(run.rows.columns), run.name)]
+    cells.attrs["file"] = run.name
+    return cells

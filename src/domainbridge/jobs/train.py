@@ -58,10 +58,10 @@ def train_files(
     model = choice.unfitted(inputs.task)
     progress(f"Fitting {type(model).__name__}")
     model.fit_task(task := model.read(replace(inputs.task, targets=(), has_target=False)))
-    sizes, plan = (len(each.labels) for each in task.sources), task.intakes[-1].plan
+    plan = task.intakes[-1].plan
     return TrainSummary(
         task=task.outcome.kind,
-        sources=[{"file": name, "rows": rows} for name, rows in zip(inputs.source_names, sizes, strict=True)],
+        sources=inputs.source_files,
         label=inputs.label,
         columns=task.intakes[-1].width,
         left_out=inputs.left_out | (plan.left_out if plan else {}),

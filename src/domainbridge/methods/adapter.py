@@ -21,7 +21,7 @@ from domainbridge.digest.record import Digest
 from domainbridge.encode.intake import Intake, read_task
 from domainbridge.encode.plan import ColumnPlan
 from domainbridge.encode.preprocessing import Needs, fit_preparation, spread_width
-from domainbridge.encode.pretrained.columns import listed_encoders
+from domainbridge.encode.pretrained.encoded_columns import listed_encoders
 from domainbridge.encode.scaled_source import warn_of_unscaled_target
 from domainbridge.errors import InputError
 from domainbridge.methods.parameters import SHARED_RULES

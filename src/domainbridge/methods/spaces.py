@@ -13,7 +13,6 @@ from domainbridge.data.task import Task
 from domainbridge.methods.parameters import KernelMethod
 from domainbridge.numerics.arrays import Array, Rows, unit_rows
 from domainbridge.numerics.chunks import map_rows, stack_rows
-from domainbridge.numerics.gaps import mean_gaps
 from domainbridge.numerics.graphs import laplacian, neighbour_graph, roughness
 from domainbridge.numerics.maps import (
     IDENTITY,
@@ -26,6 +25,7 @@ from domainbridge.numerics.maps import (
     fused,
 )
 from domainbridge.numerics.memory import require_memory
+from domainbridge.numerics.mmd import mean_gaps
 from domainbridge.numerics.moments import class_sums, mean_squared_length
 from domainbridge.numerics.neighbours import nearest_indices
 from domainbridge.numerics.selection import EXACT_ROWS, sample_rows, take_rows

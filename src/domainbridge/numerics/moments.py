@@ -32,6 +32,11 @@ def weighted_mean(rows: Rows, weights: Array) -> Array:
     return host_product(rows.T, weights) / max(weights.sum(), np.float32(1e-12))
 
 
+def effective_count(weights: Array) -> float:
+    """Kish's effective sample size: how many equal rows would give a mean as precise."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
 def mean_squared_length(rows: Rows) -> float:
     return float(sum_rows(lambda chunk: namespace(chunk).sum(squared_lengths(chunk)), rows)) / rows.shape[0]
 

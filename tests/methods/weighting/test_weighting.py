@@ -7,6 +7,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from domainbridge import ImportanceWeighting, InputError, LabelShift, SourceOnly
 from domainbridge.methods.weighting import density_ratios
 from domainbridge.numerics.arrays import softmax
+from domainbridge.numerics.moments import effective_count
 from domainbridge.steps.kernels import median_gamma
 from domainbridge.steps.priors import fit_tilt, shares_by_confusion, shares_by_em
 from tests.toys import blobs
@@ -76,7 +77,7 @@ def test_domains_that_hardly_overlap_keep_half_their_rows(weighting):
     problem = blobs(shift=4)
     model = ImportanceWeighting(weighting).fit(problem.X_source, problem.y_source, X_target=problem.X_target)
     assert model.effective_rows_ < 50
-    assert_allclose(density_ratios.effective_rows(model.weights_), 50)
+    assert_allclose(effective_count(model.weights_), 50)
 
 
 def test_a_classifier_without_weights_is_refused():

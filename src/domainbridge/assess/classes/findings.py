@@ -12,8 +12,7 @@ from domainbridge.assess.classes import verdict
 from domainbridge.assess.classes.decision import Decision
 from domainbridge.assess.classes.measurement import Measurement
 from domainbridge.assess.classes.metrics import Metrics
-from domainbridge.assess.classes.unadapted import SOURCE_ONLY, TREES
-from domainbridge.assess.findings import Diagnosis
+from domainbridge.assess.findings import NOTHING_TO_JUDGE, SOURCE_ONLY, SUSPECT, TREES, Diagnosis
 from domainbridge.assess.intervals import Estimate
 from domainbridge.numerics.arrays import Array
 from domainbridge.wording import quoted
@@ -63,21 +62,12 @@ class ClassDiagnosis(Diagnosis):
                 self.measured, self.positive, by_ranking=self.by_ranking, has_problem=bool(self.problems)
             )
         if self.has_serious_problem:
-            return "suspect", "Do not rely on these predictions until the problem below is explained."
+            return SUSPECT
         if self.problems:
             return "unknown", "Not measured, and the problem below puts any estimate in doubt."
         if self.estimate is None or self.expected is None:
-            return "unknown", "Every target row was trained on, so there are no predictions to judge."
+            return NOTHING_TO_JUDGE
         return verdict.from_estimate(self.estimate, self.expected, self.positive, by_ranking=self.by_ranking)
-
-    @property
-    def grade(self) -> str:
-        return self._judgement[0]
-
-    @property
-    def verdict(self) -> str:
-        is_pending = self.problems and self.measured
-        return self._judgement[1] + (" Read the problem below first." if is_pending else "")
 
     @property
     def labels_to_settle(self) -> int | None:

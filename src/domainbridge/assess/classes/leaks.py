@@ -67,10 +67,9 @@ def leaking_columns(sample: Task) -> list[Leak]:
     features = np.union1d(suspects, category_columns(intake.plan)).astype(np.intp)
     source, target = (to_numpy(side[:, features]).T for side in (sample.source, sample.target))
     purities = np.array([_purity(values, labels) for values in source])
-    names = intake.plan.feature_columns if intake.plan else None
     leaks = {}
     for at in np.flatnonzero(purities >= _GIVES_AWAY):
-        name = names[features[at]] if names else intake.column_name(features[at])
+        name = intake.feature_columns[features[at]]
         is_constant = len(target[at]) >= 5 and len(np.unique(target[at])) == 1
         if _is_code(source[at], labels) or is_constant:
             leaks[name] = Leak(name, is_constant)

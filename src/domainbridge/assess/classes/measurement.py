@@ -9,9 +9,10 @@ import numpy as np
 
 from domainbridge.assess.classes.decision import Costs, Decision, Predictions
 from domainbridge.assess.classes.metrics import Metrics, metric_fields
-from domainbridge.assess.classes.unadapted import SOURCE_ONLY
-from domainbridge.assess.intervals import assisted_share, effective_count, share_of, wilson_interval
+from domainbridge.assess.findings import SOURCE_ONLY
+from domainbridge.assess.intervals import assisted_share, share_of, wilson_interval
 from domainbridge.numerics.arrays import Array
+from domainbridge.numerics.moments import effective_count
 
 Interval = tuple[float, float]
 

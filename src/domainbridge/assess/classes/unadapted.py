@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from domainbridge.assess.findings import SOURCE_ONLY, TREES
 from domainbridge.data.task import Task
 from domainbridge.encode.preprocessing import Needs
 from domainbridge.methods.adapter import Solution
@@ -17,7 +18,6 @@ from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.maps import RowMap, Softmax, chain
 from domainbridge.numerics.selection import gather_rows
 
-SOURCE_ONLY, TREES = "source-only", "trees"
 #: Trees are grown on at most this many cells, counted once for each tree of a round.
 _MOST_CELLS = 5_000_000
 #: If that leaves fewer rows than this, and not all, they would be no fair rival.

@@ -19,7 +19,7 @@ from domainbridge.assess.views import Views
 from domainbridge.data.outcome import UNLABELLED
 from domainbridge.data.task import TARGET, Domain, Task
 from domainbridge.digest.condensed import draw_together
-from domainbridge.methods.regression.intervals import TAILS
+from domainbridge.methods.regression.intervals import error_variances
 from domainbridge.methods.updating.obstacles import obstacle
 from domainbridge.methods.updating.update import refitted
 from domainbridge.numerics.arrays import Array, Rows, to_numpy
@@ -76,5 +76,4 @@ class QualityEstimator:
             batch = Domain(TARGET, rows, np.full(len(outputs), np.nan))
             task = Task((), (batch,), self.model.outcome_, intakes=self.model.intakes_)
             best = map_rows(refitted(self.model, task).row_map(), rows)
-        variances = np.square(best[:, 1]) * TAILS / (TAILS - 2)
-        return float(np.sqrt(np.mean(variances + np.square(outputs[:, 0] - best[:, 0]))))
+        return float(np.sqrt(np.mean(error_variances(best) + np.square(outputs[:, 0] - best[:, 0]))))

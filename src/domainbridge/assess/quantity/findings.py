@@ -5,12 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
-from domainbridge.assess.findings import Diagnosis
+from domainbridge.assess.findings import NOTHING_TO_JUDGE, SOURCE_ONLY, SUSPECT, TREES, Diagnosis
 from domainbridge.assess.quantity.residuals import Residuals
 from domainbridge.numerics.arrays import Array
 from domainbridge.wording import listed
 
-SOURCE_ONLY, TREES = "source-only", "trees"
 #: The least R² that is reliable, the least that its interval may reach, and the least that is useful.
 _GOOD, _GOOD_LOW, _USEFUL = 0.9, 0.8, 0.5
 _FEWEST_ROWS = 5
@@ -65,9 +64,9 @@ class QuantityDiagnosis(Diagnosis):
         if self.measured:
             return self._from_measurement(self.measured)
         if self.has_serious_problem:
-            return "suspect", "Do not rely on these predictions until the problem below is explained."
+            return SUSPECT
         if self.n_labelled == self.n_target:
-            return "unknown", "Every target row was trained on, so there are no predictions to judge."
+            return NOTHING_TO_JUDGE
         if self.estimated_rmse is None:
             return (
                 "unknown",
@@ -99,15 +98,6 @@ class QuantityDiagnosis(Diagnosis):
             "weak",
             f"The predictions are {'weak' if r2 > 0 else 'no better than the mean label'}: {found}.",
         )
-
-    @property
-    def grade(self) -> str:
-        return self._judgement[0]
-
-    @property
-    def verdict(self) -> str:
-        is_pending = self.problems and self.grade != "suspect"
-        return self._judgement[1] + (" Read the problem below first." if is_pending else "")
 
     @property
     def caution(self) -> str | None:

@@ -44,7 +44,7 @@ def label_leaks(sample: Task) -> list[Problem]:
     for at in np.argsort(-closeness)[:3]:
         is_constant = len(target) >= 5 and len(np.unique(target[:, at])) == 1
         if closeness[at] >= (_SETTLES if is_constant else _COPIES):
-            name = intake.plan.feature_columns[at] if intake.plan else intake.column_name(at)
+            name = intake.feature_columns[at]
             state = "holds one value throughout the target" if is_constant else "may be a copy of it"
             message = (
                 f"The column {quoted(name)} gives the label away in the source, and {state}. Try --ignore."

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import chdtri
 
-from domainbridge.assess.intervals import effective_count
-from domainbridge.methods.regression.intervals import TAILS, intervals
+from domainbridge.methods.regression.intervals import error_variances, intervals
 from domainbridge.numerics.arrays import Array
+from domainbridge.numerics.moments import effective_count
 
 
 @dataclass(frozen=True)
@@ -83,4 +83,4 @@ def expected_rmse(answers: Array) -> float | None:
     """What a model's own error scales imply; None if it has none."""
     if not len(answers) or np.isnan(answers[:, 1]).any():
         return None
-    return float(np.sqrt(np.mean(answers[:, 1] ** 2) * TAILS / (TAILS - 2)))
+    return float(np.sqrt(np.mean(error_variances(answers))))

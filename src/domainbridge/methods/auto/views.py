@@ -115,8 +115,8 @@ def _standardised(values: Encoding, scaled: bool) -> Encoding:
 
 
 def _tf_idf(values: Encoding, scaled: bool) -> Encoding:
-    rarity = inverse_document_frequency(filled_counts(values.stacked), values.stacked.shape[0])
-    return values.then(WeighColumns(rarity**scaled)).then(UnitRows())
+    idf = inverse_document_frequency(filled_counts(values.stacked), values.stacked.shape[0])
+    return values.then(WeighColumns(idf**scaled)).then(UnitRows())
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from domainbridge.methods.rules import POSITIVE
 from domainbridge.methods.spaces import Space, nearest_labels
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
-from domainbridge.numerics.gaps import overall_norm, paired_means
 from domainbridge.numerics.iteration import SolverResult
 from domainbridge.numerics.maps import Linear, RowMap
+from domainbridge.numerics.mmd import overall_norm, paired_means
 from domainbridge.numerics.pseudo_labels import iterate_pseudo_labels
 
 

@@ -13,8 +13,8 @@ from domainbridge.methods.parameters import DUAL_RULES, component_count
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
-from domainbridge.numerics.gaps import mean_gaps, overall_norm
 from domainbridge.numerics.maps import RowMap
+from domainbridge.numerics.mmd import mean_gaps, overall_norm
 from domainbridge.steps.kernels import median_gamma
 
 

@@ -15,9 +15,9 @@ from domainbridge.methods.rules import COUNT, one_of
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
-from domainbridge.numerics.gaps import mean_gaps
 from domainbridge.numerics.iteration import CONVERGED, OUT_OF_ROUNDS, SolverResult
 from domainbridge.numerics.maps import RowMap
+from domainbridge.numerics.mmd import mean_gaps
 from domainbridge.numerics.selection import EXACT_ROWS
 from domainbridge.steps.kernels import landmark_indices
 

@@ -82,8 +82,7 @@ class AutoRegressor(DomainRegressor, DefaultAdapter):
         fits = {each.id: fit_target(source, each, intake) for each in task.targets if task.has_target}
         self.offset_share_ = float(np.mean([fit.offset_share for fit in fits.values()] or [0.0]))
         columns = sorted({int(column) for fit in fits.values() for column in fit.rescaled})
-        names = intake.plan.feature_columns if intake.plan else None
-        self.rescaled_columns_ = [names[at] if names else intake.column_name(at) for at in columns]
+        self.rescaled_columns_ = [intake.feature_columns[at] for at in columns]
         self.n_wild_labels_ = sum(len(fit.wild) for fit in fits.values())
         return fits
 

@@ -33,6 +33,11 @@ def intervals(outputs: Array, coverage: float = COVERAGE, lowest: float = -np.in
     )
 
 
+def error_variances(outputs: Array) -> Array:
+    """The squared error to expect of each row of a regressor's head."""
+    return np.square(outputs[:, 1]) * TAILS / (TAILS - 2)
+
+
 def conformal_factor(errors: Array) -> float:
     """What scales must be multiplied by for `COVERAGE` to hold, given held-out `errors` in their units.
 

@@ -117,11 +117,6 @@ def ratios_by_ulsif(source: Rows, target: Rows, *, seed: int = 0) -> Array:
     return _values(chain(GaussianKernel(centres, factor * gamma), ratio), source)[:, 0]
 
 
-def effective_rows(weights: Array) -> float:
-    """The number of equally weighted rows that would give a mean as precise."""
-    return float(weights.sum() ** 2 / (weights @ weights))
-
-
 def clipped(ratios: Array, max_weight: float) -> Array:
     """Weights of mean 1, after cutting the ratios at `max_weight` times their mean."""
     if not ratios.any():

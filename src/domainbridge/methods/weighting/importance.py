@@ -15,6 +15,7 @@ from domainbridge.methods.heads import fit_head
 from domainbridge.methods.rules import FRACTION, POSITIVE, Rule, one_of
 from domainbridge.methods.weighting import density_ratios
 from domainbridge.numerics.arrays import Array
+from domainbridge.numerics.moments import effective_count
 
 
 @with_parameters
@@ -102,6 +103,6 @@ class ImportanceWeighting(ClassifierAdapter):
 
     def _solve(self, task: Task) -> Solution:
         weights = density_ratios.clipped(self._ratios(task), self.max_weight)
-        self.effective_rows_ = density_ratios.effective_rows(weights)
+        self.effective_rows_ = effective_count(weights)
         self.weights_ = density_ratios.evened(weights, self.min_effective_share)
         return Solution(fit_head(self._classifier(task), task, self.weights_))

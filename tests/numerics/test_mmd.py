@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from domainbridge.numerics.gaps import mean_gaps
 from domainbridge.numerics.maps import Linear
+from domainbridge.numerics.mmd import mean_gaps
 from domainbridge.numerics.summaries import summarise
 from tests.reference import matching as dense
 
