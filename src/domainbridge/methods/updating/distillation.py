@@ -20,15 +20,17 @@ from domainbridge.digest.record import BATCH_ROWS
 from domainbridge.methods.auto.sample import SourceSample
 from domainbridge.methods.auto.source_model import SourceFit, fit_source, stack
 from domainbridge.numerics.arrays import Array, to_numpy
-from domainbridge.numerics.cells import LEAST_ROWS
+from domainbridge.numerics.cells import LEAST_ROWS, distinct_rows
 from domainbridge.numerics.chunks import map_rows, stack_rows
 from domainbridge.numerics.maps import Rescale, chain
 from domainbridge.steps.columns import Standardise
 from domainbridge.steps.combining import Summed
 
 
-def distilled(model: Any, batch: Domain) -> SourceFit:
+def distilled(model: Any, batch: Domain) -> SourceFit | None:
     """From a sample of rows like those that `model` is for, with any labels."""
+    if distinct_rows(batch.rows).max() + 1 < LEAST_ROWS:  # A fit on so few would give them away.
+        return model.digest_.lesson
     batch = batch.take(summarised_rows(batch.rows, batch.labels))
     taught = _joined([batch, *_more_rows(model, len(batch.labels))])
     answers = _drawn_labels(map_rows(model.row_map(), taught.rows))

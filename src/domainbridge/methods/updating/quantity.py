@@ -19,6 +19,7 @@ from domainbridge.methods.regression.intervals import recalibrated
 from domainbridge.methods.regression.source_fit import fit_source
 from domainbridge.methods.regression.target_fit import TargetFit, fit_target
 from domainbridge.numerics.arrays import Array, Rows
+from domainbridge.numerics.cells import LEAST_ROWS, distinct_rows
 from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.maps import Rescale, RowMap, chain
 from domainbridge.numerics.selection import gather_rows, sample_rows
@@ -62,6 +63,10 @@ def _lesson(model: Any, new_rows: Rows) -> Lesson | None:
     if not (digest.batches and (last := digest.batches[-1]).n_labels):
         return digest.lesson
     rows = last.cells.draw().rows if last.cells else sample_rows(new_rows, BATCH_ROWS)
+    if distinct_rows(rows).max() + 1 < LEAST_ROWS:  # A fit on so few would give them away.
+        if not digest.sources:
+            return digest.lesson
+        rows = next(iter(digest.sources.values())).draw().rows
     untaught = _at(fit_target(model.source_fit_, _unlabelled(rows), intake).predictor, rows)
     change, centred = _at(model.row_map(), rows) - untaught, untaught - untaught.mean()
     slope = float(change @ centred / (centred @ centred or 1.0))
