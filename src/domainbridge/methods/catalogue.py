@@ -40,7 +40,7 @@ class Entry:
 # fmt: off
 #: The methods that classify.
 CATALOGUE = (
-    Entry("auto", "AutoAdapter", "auto.estimator", "The default: self-training on several views, with nothing to tune"),
+    Entry("auto", "AutoAdapter", "auto.estimator", "The default: trees, ridge and self-training, with nothing to tune"),
     Entry("rlcsl", "RLCSL", "rlcsl.estimator", "Ridge regression with a low-rank reconstruction of the target"),
     Entry("crodomsc", "CroDomSc", "crodomsc.estimator", "Cross-domain sparse coding, then a semi-supervised SVM"),
     Entry("source-only", "SourceOnly", "baselines.source_only", "No adaptation: the figure to beat",
