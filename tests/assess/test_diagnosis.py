@@ -238,6 +238,14 @@ def test_a_look_up_of_many_categories_is_estimated_as_it_does(model):
     assert found.estimate.low - 0.03 < found.measured.accuracy and "unlearnable source" not in names(found)
 
 
+def test_without_a_shift_trees_are_not_held_to_the_second_opinion():
+    X, X_target = np.random.default_rng(0).normal(size=(2, 3000, 30))
+    y, key = (rows[:, 0] * rows[:, 1] + 0.1 * rows[:, 2] > 0 for rows in (X, X_target))
+    model = AutoAdapter()
+    estimate = judge(Problem(X, y, X_target, None), model, full=False).estimate
+    assert estimate.value == pytest.approx(model.score(X_target, key), abs=0.05) and estimate.value > 0.85
+
+
 def test_nothing_is_reliable_until_it_is_measured():
     plain, keyed = judge(TOY, full=False), judge(TOY, answer_key=TOY.y_target, full=False)
     assert (plain.grade, keyed.grade) == ("fair", "good")

@@ -28,7 +28,7 @@ from domainbridge.numerics.saveable import saveable
 from domainbridge.numerics.selection import gather_rows, sample_indices
 from domainbridge.numerics.spectral import inverse_root
 from domainbridge.numerics.threads import one_thread_pool
-from domainbridge.steps.columns import SignedRoot, SparseColumns, WeighColumns
+from domainbridge.steps.columns import Densify, SignedRoot, SparseColumns, WeighColumns
 from domainbridge.steps.robust import fit_fences, fit_robust_scaler
 
 #: A row of more novelty than this is unfamiliar.
@@ -99,8 +99,20 @@ def _core(source: Array, target: Array) -> Array:
     return target[kept] if kept.sum() >= LEAST_ROWS else target
 
 
+def _tamed(rows: Array) -> Array:
+    """Without wild cells, which would set a scale or an axis, and without columns that a few rows would own."""
+    usual = np.nan_to_num(np.sort(rows, axis=0)[(~np.isnan(rows)).sum(axis=0) // 2, np.arange(rows.shape[1])])
+    usual *= (rows == usual).sum(axis=0) >= LEAST_ROWS
+    is_owned = (~np.isnan(rows) & (rows != usual)).sum(axis=0) < LEAST_ROWS
+    return np.where(is_owned, usual, fit_fences(rows)(rows))
+
+
+def _short_of_unit_length(scaling: RowMap) -> RowMap:
+    return chain(*(step for step in chain(scaling).steps if not isinstance(step, UnitRows)))
+
+
 def _scalings(source: Rows, target: Rows) -> tuple[list[RowMap], list[Rows]]:
-    """Each side's scaling, and the rows that set it, scaled."""
+    """Each side's scaling, and the rows that set it, scaled but for their length."""
     if is_wide_and_empty([source, target]):
         counts = filled_counts(source) + filled_counts(target)
         count = np.clip(np.count_nonzero(counts >= LEAST_ROWS), 1, _MOST_WORDS)
@@ -110,19 +122,33 @@ def _scalings(source: Rows, target: Rows) -> tuple[list[RowMap], list[Rows]]:
         return [scaling, scaling], [scaling(source), scaling(target)]
     source, target = to_numpy(source), to_numpy(target)
     target = target if source.shape[1] > _AXES else _core(source, target)
-    # A wild cell must not set a scale or an axis.
-    tables = {SOURCE: fit_fences(source)(source), TARGET: fit_fences(target)(target)}
+    tables = {SOURCE: _tamed(source), TARGET: _tamed(target)}
+    if not any(np.ptp(np.nan_to_num(rows), axis=0).any() for rows in tables.values()):
+        return [Densify()] * 2, list(tables.values())
     maps = fit_preparation(tables, Needs(takes_sparse=True), scale=True)
-    return [maps[SOURCE], maps[TARGET]], [maps[key](rows) for key, rows in tables.items()]
+    return [maps[SOURCE], maps[TARGET]], [
+        _short_of_unit_length(maps[key])(rows) for key, rows in tables.items()
+    ]
+
+
+def _axes(scaled: Rows, plain: list[Rows]) -> Array:
+    """Leading axes. With as many axes as rows, their span would show whether a given row was among them."""
+    count, width = scaled.shape
+    if width <= max(NARROW, min(count // 4, _AXES)):
+        return np.eye(width, dtype=np.float32)
+    if not sparse.issparse(scaled):
+        # Stretched to unit length, a row near the mean would become an axis of its own.
+        lengths = np.sqrt(np.concatenate([squared_lengths(rows) for rows in plain]))
+        scaled = scaled * np.minimum(lengths / (np.median(lengths) + 1e-12), 1).astype(np.float32)[:, None]
+    return leading_span(scaled, int(np.clip(count // 4, 2, _AXES)))
 
 
 def _embeddings(source: Rows, target: Rows) -> tuple[Array, list[tuple[RowMap, Linear]]]:
     """The source, without wild cells, in a few columns; and each side's scaling and projection into them."""
     scalings, sides = _scalings(source, target)
     both = stack_rows(sides).astype(np.float32)
-    # With as many axes as rows, their span would show whether a given row was among them.
-    count = min(_AXES, max(both.shape[0] // 4, NARROW))
-    axes = np.eye(both.shape[1], dtype=np.float32) if both.shape[1] <= count else leading_span(both, count)
+    both = unit_rows(both) if both.shape[1] > NARROW else both
+    axes = _axes(both, sides)
     sides = np.split(both @ axes, [source.shape[0]])
     # Words are scaled alike on both sides, and only here are they centred.
     means = [side.mean(axis=0) * sparse.issparse(both) for side in sides]

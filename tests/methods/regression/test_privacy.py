@@ -18,7 +18,6 @@ def curves(count, seed):
 
 
 def stored_vectors(model, folder, width):
-    model.novelty_ = None
     save(model, path := folder / "model.npz")
     with np.load(path) as stored:
         arrays = [np.atleast_2d(each) for each in stored.values() if each.dtype.kind == "f" and each.ndim < 3]

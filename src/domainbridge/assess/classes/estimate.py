@@ -101,7 +101,8 @@ def read_signs(opinion: SecondOpinion, probabilities: Array) -> Signs:
         confidence=float(probabilities.max(axis=1).mean()),
         chance=chance,
         line_ceiling=max(opinion.source_accuracy, chance) + _SLACK,
-        ceiling=chance + _MOST_LIFT * max(support - chance, 0) + _SLACK,
+        ceiling=max(chance + _MOST_LIFT * max(support - chance, 0), (1 - shift) * opinion.model_accuracy)
+        + _SLACK,
         shift=shift,
         distrust=shift * min(change / _FULL_CHANGE, 1) / (1 + opinion.n_target_labels / _HALVING_LABELS),
         share_change=float(np.abs(probabilities.mean(axis=0) - shares).sum() / 2),

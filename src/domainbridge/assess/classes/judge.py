@@ -86,6 +86,8 @@ class ClassJudge:
         is_rare = task.n_classes == 2 and source_counts.min() < _RARE * source_counts.sum()
         by_ranking = bool(self.decision.is_asked_for or is_rare)
         found = [*problems.unlearnable_source(opinion, predictor.comparable)]
+        if isinstance(reported := getattr(predictor.model, "source_accuracy_", None), float):
+            opinion = replace(opinion, model_accuracy=reported)
         opinion = opinion.knowing_nothing() if found else opinion
         found += problems.label_leaks(predictor.views.sample) if comparable else []
         estimate = plain = expected = None

@@ -36,6 +36,8 @@ class SecondOpinion:
     source_labels: Array
     #: The probabilities for each source row, from fits without that row.
     held_out: Array
+    #: The judged model's own accuracy on held-out source rows, if it reports one. It may know much more.
+    model_accuracy: float = 0.0
 
     @classmethod
     def of(cls, views: Views) -> SecondOpinion:
@@ -70,7 +72,9 @@ class SecondOpinion:
     def knowing_nothing(self) -> SecondOpinion:
         """For a source that cannot be learned, where any support for a prediction is shared noise."""
         shares = np.bincount(self.source_labels, minlength=self.held_out.shape[1]) / len(self.source_labels)
-        return replace(self, probabilities=np.broadcast_to(shares, self.probabilities.shape))
+        return replace(
+            self, model_accuracy=0.0, probabilities=np.broadcast_to(shares, self.probabilities.shape)
+        )
 
     @property
     def source_accuracy(self) -> float:
