@@ -3,10 +3,11 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from domainbridge import CORAL, JDA, InputError, SourceOnly, compare, diagnose
+from domainbridge import CORAL, JDA, AutoRegressor, InputError, SourceOnly, compare, diagnose
 from domainbridge.methods.catalogue import CATALOGUE
+from tests.streams import prices
 from tests.tables import patients
 from tests.toys import blobs
 
@@ -91,3 +92,10 @@ def test_mixval_on_a_table_with_categories(method):
     labels, target = source.pop("label"), target.drop(columns="label")
     table = compare(source, labels, X_target=target, methods=method, scores="mixval")
     assert table.loc[method, "mixval"] > 0.8
+
+
+def test_a_regressor_with_the_users_own_model_is_ranked():
+    source, target = prices(), prices(seed=1).drop(columns="label")
+    labels, own = source.pop("label"), AutoRegressor(estimator=DummyRegressor())
+    line = compare(source, labels, X_target=target, methods={"own": own}).loc["own"]
+    assert pd.isna(line["error"]) and line["estimated_rmse"] < labels.std()

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.dummy import DummyClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -103,3 +105,12 @@ def test_a_reservoir_gives_every_run_its_share_and_keeps_rows_together():
     assert (reservoir.seen, len(numbers)) == (50_000, 1000)
     assert (table.twice.to_numpy() == 2 * numbers).all()
     assert np.histogram(numbers, 4, (0, 50_000))[0] == pytest.approx([250] * 4, abs=45)
+
+
+def test_the_estimate_is_of_a_frozen_model_and_not_of_ours_beside_it():
+    table = customers()
+    labels = table.pop("label")
+    guessing = FrozenEstimator(DummyClassifier().fit(table, labels))
+    found = check(SourceOnly(classifier=guessing).fit(table, labels), table, labels)
+    assert not found.drifted
+    assert found.estimated_accuracy == pytest.approx(found.accuracy, abs=0.01)

@@ -14,7 +14,8 @@ from joblib import Parallel, delayed
 
 from domainbridge.assess.any_model import fit_predictor
 from domainbridge.assess.predictor import Predictor, ids_of
-from domainbridge.data.task import Task
+from domainbridge.data.tables import is_lazy_frame, select_rows
+from domainbridge.data.task import Domain, Task
 from domainbridge.errors import InputError
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.selection import deal_folds
@@ -71,9 +72,15 @@ def held_out_predictor(model: Any, task: Task) -> Predictor:
 
     def part(mask: Array) -> Task:
         kept = [(each, np.flatnonzero(mask[ids == each.id])) for each in task.sources]
-        return replace(task, sources=tuple(each.take(rows) for each, rows in kept if len(rows)))
+        return replace(task, sources=tuple(_with_table(each, rows) for each, rows in kept if len(rows)))
 
     return replace(fit_predictor(model, part(~held)), task=part(held))
+
+
+def _with_table(source: Domain, rows: Array) -> Domain:
+    """Some rows, also as the user gave them, which is how a model of their own takes them."""
+    is_at_hand = source.table is not None and not is_lazy_frame(source.table)
+    return replace(source.take(rows), table=select_rows(source.table, rows) if is_at_hand else None)
 
 
 def described(error: Exception) -> str:

@@ -23,7 +23,7 @@ from domainbridge.jobs.encoded_inputs import encoder_notes, target_items
 from domainbridge.jobs.inputs import File, Inputs, check_files, read_inputs
 from domainbridge.jobs.method_choice import MethodChoice
 from domainbridge.jobs.options import TableOptions
-from domainbridge.jobs.predictions_file import class_counts, prediction_table, remember_rule
+from domainbridge.jobs.predictions_file import class_counts, prediction_table, with_rule
 from domainbridge.methods.catalogue import find_method, make_method
 from domainbridge.store import model_file
 from domainbridge.wording import quoted
@@ -106,8 +106,9 @@ def adapt_files(
     progress("Writing")
     summary = _summarise(inputs, lines, diagnosis, find_method(method).name, output)
     if save:
-        remember_rule(model, judge)
-        summary = replace(summary, model=str(save), model_holds=model_file.save(model, save))
+        summary = replace(
+            summary, model=str(save), model_holds=model_file.save(with_rule(model, judge), save)
+        )
     write_csv(lines, output)
     if report:
         _write_report(summary, inputs, report, target_items(inputs.task) if show_items else None)

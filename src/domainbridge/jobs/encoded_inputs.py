@@ -13,6 +13,7 @@ import pandas as pd
 from domainbridge.data.task import Task
 from domainbridge.encode.cells import as_text, distinct_text, sample_cells
 from domainbridge.encode.free_text import are_sentences, words_of
+from domainbridge.encode.intake import Intake
 from domainbridge.encode.names import match_names, value_key
 from domainbridge.encode.plan import ColumnPlan
 from domainbridge.encode.pretrained.checkpoint import IMAGES, Checkpoint
@@ -140,14 +141,17 @@ def no_image_read(table: str, notes: Sequence[str]) -> InputError:
     return InputError(f"{table}: none of its images can be read. For one, {example.strip()}.")
 
 
-def relocate_encoders(model: Any, places: Sequence[str]) -> None:
-    """Have a loaded model take its encoders from `places`, which must hold the same weights."""
-    model.intakes_ = tuple(
-        replace(each, plan=replace(each.plan, encoded=with_encoders_at(each.plan.encoded, places)))
-        if each.plan and places
-        else each
-        for each in model.intakes_
-    )
+def with_moved_encoders(model: Any, places: Sequence[str]) -> Any:
+    """A loaded model that takes its encoders from `places`, which must hold the same weights."""
+
+    def moved(intake: Intake) -> Intake:
+        if not (intake.plan and places):
+            return intake
+        return replace(
+            intake, plan=replace(intake.plan, encoded=with_encoders_at(intake.plan.encoded, places))
+        )
+
+    return model.with_intakes(moved)
 
 
 def target_items(task: Task) -> pd.DataFrame | None:

@@ -21,8 +21,8 @@ from domainbridge.jobs.encoded_inputs import (
     language_notes,
     locate_images,
     no_image_read,
-    relocate_encoders,
     screen_images,
+    with_moved_encoders,
 )
 from domainbridge.jobs.features import refuse_infinities
 from domainbridge.jobs.identifiers import identify_rows
@@ -55,7 +55,7 @@ class ModelReader:
     """Brings each run of a file to the columns that a model was fitted on."""
 
     def __init__(self, model: Any, options: FileOptions, by: str | None = None) -> None:
-        relocate_encoders(model, options.encoder)
+        model = with_moved_encoders(model, options.encoder)
         self.options, self.plan, self.width = options, model.columns_, model.n_features_in_
         self.layout = model.intakes_[-1].layout or {}
         self.model, self.by, self.given_label = model, by, getattr(options, "label", None)

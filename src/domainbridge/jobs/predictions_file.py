@@ -36,14 +36,13 @@ def class_counts(lines: pd.DataFrame, outcome: Any) -> dict[Any, int]:
     return {name: int(counts.get(name, 0)) for name in outcome.names.tolist()}
 
 
-def remember_rule(model: Any, judge: Judge) -> None:
-    """Keep a threshold with the model, so that its file predicts the rows of the target as this job did."""
+def with_rule(model: Any, judge: Judge) -> Any:
+    """The model with any threshold, so that its file predicts the rows of the target as this job did."""
     decision = decision_of(judge)
-    if decision and decision.threshold is not None:
-        rule = {"positive": model.classes_.tolist()[decision.positive], "threshold": decision.threshold}
-        model.intakes_ = tuple(
-            replace(each, layout=(each.layout or {}) | {"rule": rule}) for each in model.intakes_
-        )
+    if decision is None or decision.threshold is None:
+        return model
+    rule = {"positive": model.classes_.tolist()[decision.positive], "threshold": decision.threshold}
+    return model.with_intakes(lambda intake: replace(intake, layout=(intake.layout or {}) | {"rule": rule}))
 
 
 def with_saved_rule(model: Any, choices: dict[str, Any], notes: dict[str, None]) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from domainbridge.io.table import split_pick
 from domainbridge.jobs.inputs import File
 from domainbridge.jobs.model_reader import ModelReader, Run
 from domainbridge.jobs.options import UpdateOptions
-from domainbridge.jobs.predictions_file import class_counts, prediction_table, remember_rule, with_saved_rule
+from domainbridge.jobs.predictions_file import class_counts, prediction_table, with_rule, with_saved_rule
 from domainbridge.jobs.update_labels import SCORE_THEN_TRAIN, read_update_labels
 from domainbridge.methods.updating.obstacles import obstacle
 from domainbridge.methods.updating.update import needs_update, posed_batch, updated
@@ -96,7 +96,8 @@ def update_file(
     choices = with_saved_rule(old, choices, reader.notes)
     progress("Reading")
     batch, notes = reader.whole(file), list(reader.notes)
-    use, shown, key, old.outcome_ = read_update_labels(batch, reader, options, str(file), notes)
+    use, shown, key, outcome = read_update_labels(batch, reader, options, str(file), notes)
+    old = reader.model.with_outcome(outcome)
     progress("Updating")
     task = posed_batch(old, batch.rows, shown)
     judge, new = judge_for(task.outcome, **choices), updated(old, task)
@@ -109,8 +110,7 @@ def update_file(
     if use == SCORE_THEN_TRAIN and key is not None and save:
         new = updated(old, task := posed_batch(old, batch.rows, np.where(pd.notna(shown), shown, key)))
     notes += _notes(task, use)
-    remember_rule(new, judge_for(new.outcome_, **choices))
-    holds = model_file.save(new, save) if save else ()
+    holds = model_file.save(with_rule(new, judge_for(new.outcome_, **choices)), save) if save else ()
     if output:
         write_csv(lines, output)
     return UpdateSummary(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
@@ -167,6 +168,18 @@ class Adapter(BaseEstimator):
 
         check_is_fitted(self)
         return updated(self, batch_task(self, X_target, y_target))
+
+    def with_intakes(self, change: Callable[[Intake], Intake]) -> Self:
+        """A copy of the fitted model, after a `change` in how it reads tables."""
+        model = copy(self)
+        model.intakes_ = tuple(map(change, self.intakes_))
+        return model
+
+    def with_outcome(self, outcome: Any) -> Self:
+        """A copy of the fitted model, whose classes are spelled as in `outcome`. Their order must be the same."""
+        model = copy(self)
+        model.outcome_ = outcome
+        return model
 
     def read(self, task: Task) -> Task:
         """The task with its rows as numbers, unless they are."""

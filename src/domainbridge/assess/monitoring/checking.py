@@ -70,7 +70,12 @@ def check(
             watch.add_labels(
                 codes, to_numpy(model.outputs(table, sample_domain=sample_domain))[np.flatnonzero(given)]
             )
-    return QualityEstimator(model)(watch, replace(watch.findings(tolerance), rows=count))
+    found = replace(watch.findings(tolerance), rows=count)
+    if hasattr(model, "estimator_"):
+        # The digest knows only our own member's outputs, but the quality is that of the blend.
+        watch = Watch(model, domain=watch.domain)
+        watch.add_rows(rows, None, to_numpy(model.outputs(some, sample_domain=sample_domain)))
+    return QualityEstimator(model)(watch, found)
 
 
 def check_tolerance(tolerance: Any) -> None:

@@ -98,6 +98,10 @@ def _in_form_of(table: Any, model: Any) -> Any:
 def source_table(task: Task) -> Any:
     """The rows of all sources, as the user gave them."""
     tables = [each.table for each in task.sources]
+    if any(table is None for table in tables):
+        raise InputError(
+            "this refit has only prepared rows, which your own model cannot take; choose another score"
+        )
     if any(map(is_lazy_frame, tables)):
         raise InputError("estimator= needs DataFrames in main memory, not Dask's")
     return (
