@@ -112,6 +112,8 @@ def test_a_label_that_was_left_in_the_table_is_not_relied_on():
     with pytest.warns(LeftOutWarning, match="'answer' .empty in the target., 'amount' .empty in the target"):
         model = CORAL().fit(table, LABELS, X_target=table.assign(answer="", amount=np.nan))
     assert model.columns_.columns_used == ("x",)
+    ticks = pd.DataFrame({"tick": SIGNALS["tick"]})
+    assert plan_columns([ticks], [ticks * np.nan]).columns_used == ("tick",)
 
 
 def test_structs_and_wide_integers_of_polars_are_numbers():

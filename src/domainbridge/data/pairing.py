@@ -35,7 +35,7 @@ def as_values(column: Any) -> Any:
     if _is_lazy_column(column):
         column = column.compute()
     if np.ma.is_masked(column):
-        return np.where(column.mask, None, column.data)
+        return np.where(column.mask, np.array(None), column.data)
     if nw.dependencies.is_into_series(column) or is_frame(column):
         column = to_pandas(column)
     if not isinstance(column, pd.Series | pd.api.extensions.ExtensionArray):

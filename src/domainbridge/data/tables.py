@@ -91,7 +91,7 @@ def as_table(table: Any, name: str) -> Any:
         table = pd.Series(table, dtype=object).to_frame("item")
     elif isinstance(table, np.ndarray) and table.dtype.names:
         table = pd.DataFrame(table)
-    elif np.ma.isMaskedArray(table):  # NumPy would hand on what lies under the mask.
+    elif isinstance(table, np.ma.MaskedArray):  # NumPy would hand on what lies under the mask.
         table = table.astype(np.result_type(table, np.float32)).filled(np.nan)
     elif isinstance(table, pa.RecordBatch):
         table = pa.table(table)

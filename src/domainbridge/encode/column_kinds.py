@@ -131,12 +131,7 @@ def _sort_one(kinds: ColumnKinds, column: Column, declared: Any, encoded: bool) 
         return ""
     if declared == CATEGORY:
         return _sort_words(kinds, column, may_be_text=False)
-    if (
-        declared is None
-        and not column.pictures
-        and _is_empty(column.targets)
-        and not _is_empty(column.sources)
-    ):
+    if declared is None and not column.pictures and _is_lacking(column):
         return "empty in the target"
     if declared == IMAGE or count_found(pictures := column.pictures):
         kinds.images.append(column.name)
@@ -156,11 +151,13 @@ def _sort_one(kinds: ColumnKinds, column: Column, declared: Any, encoded: bool) 
     return _sort_words(kinds, column, may_be_text=True, encoded=encoded)
 
 
-def _is_empty(parts: list[pd.Series]) -> bool:
-    """Say whether there are enough rows to tell, and none has a value. The first few nearly always settle it."""
-    return sum(map(len, parts)) >= _ROWS_FOR_EMPTY and not any(
-        Tally.of([part.iloc[:stop] for part in parts]).filled for stop in (4, None)
-    )
+def _is_lacking(column: Column) -> bool:
+    """Say whether the target has no value where the source mostly has one, so that a gap has no learned meaning."""
+    firsts = [part.iloc[:4] for part in column.targets]  # These nearly always settle it.
+    if sum(map(len, column.targets)) < _ROWS_FOR_EMPTY or Tally.of(firsts).filled:
+        return False
+    is_usual = Tally.of(column.sources).filled > 0.75 * sum(map(len, column.sources))
+    return is_usual and not Tally.of(column.targets).filled
 
 
 def _sort_words(kinds: ColumnKinds, column: Column, *, may_be_text: bool, encoded: bool = False) -> str:
