@@ -42,7 +42,7 @@ def as_values(column: Any) -> Any:
         return column
     if column.dtype.kind == "f" or not column.isna().any():
         return column
-    return np.where(column.isna(), None, np.asarray(column.astype(object)))
+    return np.where(column.isna(), np.array(None), np.asarray(column.astype(object)))
 
 
 def _computed_together(table: Any, columns: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

@@ -92,7 +92,7 @@ def as_table(table: Any, name: str) -> Any:
     elif isinstance(table, np.ndarray) and table.dtype.names:
         table = pd.DataFrame(table)
     elif isinstance(table, np.ma.MaskedArray):  # NumPy would hand on what lies under the mask.
-        table = table.astype(np.result_type(table, np.float32)).filled(np.nan)
+        table = np.ma.filled(table.astype(np.result_type(table, np.float32)), np.nan)
     elif isinstance(table, pa.RecordBatch):
         table = pa.table(table)
     elif nw.dependencies.is_polars_lazyframe(table):

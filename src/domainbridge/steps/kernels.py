@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -31,6 +31,13 @@ class GaussianKernel:
         exponents = squared_distances(rows, self.landmarks)
         exponents *= -float(self.gamma)
         return namespace(exponents).exp(exponents)
+
+
+@saveable("radial_basis", "centres", "gamma")
+class RadialBasis(GaussianKernel):
+    """A Gaussian kernel whose landmarks are means of many rows."""
+
+    holds: ClassVar[Any] = ()
 
 
 def landmark_indices(counts: Sequence[int], most: int, seed: int = 0) -> list[Array]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
-
 import numpy as np
 from scipy import sparse
 
@@ -11,7 +9,6 @@ from domainbridge.numerics.arrays import Array, Rows, like, namespace, to_numpy
 from domainbridge.numerics.devices import has_float64
 from domainbridge.numerics.maps import RowMap
 from domainbridge.numerics.saveable import saveable
-from domainbridge.steps.kernels import GaussianKernel
 
 
 @saveable("double")
@@ -45,13 +42,6 @@ class SideBySide:
     def __call__(self, rows: Rows) -> Rows:
         columns = [part(rows) for part in self.parts]
         return namespace(columns[0]).concat(columns, axis=1)
-
-
-@saveable("radial_basis", "centres", "gamma")
-class RadialBasis(GaussianKernel):
-    """A Gaussian kernel whose landmarks are means of many rows."""
-
-    holds: ClassVar[Any] = ()
 
 
 @saveable("with_error_scale", "intercept", "slope", "least", "doubt")

@@ -14,7 +14,7 @@ from domainbridge.numerics.cells import cell_means, group_into_cells
 from domainbridge.numerics.maps import Linear, RowMap, chain
 from domainbridge.numerics.moments import weighted_mean
 from domainbridge.numerics.spectral import inverse_root
-from domainbridge.steps.quantities import RadialBasis
+from domainbridge.steps.kernels import RadialBasis
 
 #: The scale of the linear features beside the kernel's, which few landmarks would leave too coarse.
 _LINEAR_SCALE = 0.35

@@ -14,7 +14,7 @@ from domainbridge.numerics.cells import LEAST_ROWS, cell_means, distinct_rows, g
 from domainbridge.numerics.maps import Linear, RowMap, chain, fused
 from domainbridge.numerics.spectral import significant_eigh
 from domainbridge.steps.combining import Summed
-from domainbridge.steps.quantities import RadialBasis
+from domainbridge.steps.kernels import RadialBasis
 
 
 @dataclass(frozen=True)
