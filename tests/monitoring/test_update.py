@@ -104,6 +104,14 @@ def test_a_column_may_stay_in_other_units_and_then_return(trained):
         assert model.score(rows, labels) > 0.95
 
 
+def test_new_labels_overrule_a_lesson_that_they_refute(trained):
+    rows, labels = split(customers(seed=1))
+    taught = trained.update(rows, few(labels, 80))
+    rows, labels = split(customers(seed=2))
+    swapped = labels.replace({"leave": "upgrade", "upgrade": "leave"})
+    assert taught.update(rows, few(swapped, 80)).score(rows, swapped) > 0.9
+
+
 def test_a_few_labels_leave_no_trace_of_their_rows_in_the_digest(trained):
     rows, labels = split(customers(seed=1, shift=12))
     (batch,) = trained.update(rows, few(labels, 3)).digest_.batches

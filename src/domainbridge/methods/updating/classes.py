@@ -25,12 +25,15 @@ from domainbridge.methods.auto.units import unit_conversion
 from domainbridge.methods.updating.distillation import distilled
 from domainbridge.numerics.arrays import Array, to_numpy
 from domainbridge.numerics.chunks import map_rows
-from domainbridge.numerics.maps import IDENTITY, Chain, RowMap, chain
-from domainbridge.numerics.selection import sample_rows
+from domainbridge.numerics.maps import IDENTITY, Chain, Rescale, RowMap, chain
+from domainbridge.numerics.selection import sample_indices, sample_rows
+from domainbridge.steps.combining import Summed
 
 #: Beside the source, a batch with this many labels weighs twice as much as one with none; and the most it weighs.
 _EVEN_LABELS, _MOST_WEIGHT = 20, 8.0
 _MOST_PULL = 3.0
+#: The standard deviations of wrong answers that refute a lesson, and the labels that each remembered one stands for.
+_SURPRISE, _MEMORY = 3.0, 2
 
 
 def refitted(model: Any, task: Task) -> Any:
@@ -110,3 +113,21 @@ def _lesson(model: Any, task: Task) -> SourceFit | None:
         return digest.lesson
     rows = last.cells.draw().rows if last.cells else sample_rows(task.target, BATCH_ROWS)
     return distilled(model, Domain(TARGET, rows, np.full(rows.shape[0], UNLABELLED)))
+
+
+def steadied(model: Any, task: Task) -> RowMap:
+    """Without drift, new labels get only their share of the say, unless the lesson gets too many of them wrong.
+
+    Otherwise each batch's few labels would push the model about at random.
+    """
+    (batch,), digest = task.targets, model.digest_
+    labelled = batch.take(batch.known[sample_indices(len(batch.known), BATCH_ROWS)], gather=True)
+    lesson, head = digest.lesson.probabilities(task.n_classes), model.heads_[batch.id]
+    chances = map_rows(lesson, labelled.rows)
+    confidence = chances.max(axis=1)
+    surplus = confidence.sum() - np.sum(chances.argmax(axis=1) == labelled.labels)
+    is_refuted = surplus > _SURPRISE * np.sqrt(confidence @ (1 - confidence) + 0.5)
+    if is_refuted or not np.isin(labelled.labels, digest.lesson.classes).all():
+        return head
+    gain = len(batch.known) / (len(batch.known) + _MEMORY * sum(each.n_labels for each in digest.batches))
+    return Summed((chain(head, Rescale(gain)), chain(lesson, Rescale(1 - gain))), model._settings.landmarks)

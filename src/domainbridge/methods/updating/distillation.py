@@ -18,13 +18,17 @@ from domainbridge.digest.condensed import draw_together
 from domainbridge.digest.privacy import summarised_rows
 from domainbridge.digest.record import BATCH_ROWS
 from domainbridge.methods.auto.sample import SourceSample
+from domainbridge.methods.auto.shares import brier_skill
 from domainbridge.methods.auto.source_model import SourceFit, fit_source, stack
-from domainbridge.numerics.arrays import Array, to_numpy
+from domainbridge.numerics.arrays import Array, indicators, softmax, to_numpy
 from domainbridge.numerics.cells import LEAST_ROWS, distinct_rows
 from domainbridge.numerics.chunks import map_rows, stack_rows
 from domainbridge.numerics.maps import Rescale, chain
 from domainbridge.steps.columns import Standardise
 from domainbridge.steps.combining import Summed
+
+#: The power of the probabilities that the pupil learns, and the labels drawn for each row of the stack.
+_SHARPNESS, _DRAWS = 3, 8
 
 
 def distilled(model: Any, batch: Domain) -> SourceFit | None:
@@ -33,19 +37,31 @@ def distilled(model: Any, batch: Domain) -> SourceFit | None:
         return model.digest_.lesson
     batch = batch.take(summarised_rows(batch.rows, batch.labels))
     taught = _joined([batch, *_more_rows(model, len(batch.labels))])
-    answers = _drawn_labels(map_rows(model.row_map(), taught.rows))
-    taught = replace(taught, labels=np.where(is_known(taught.labels), taught.labels, answers))
+    # Sharpened, the answers bring the pupil less noise. The stack then gives the doubt back.
+    chances, given = map_rows(model.row_map(), taught.rows), taught.labels
+    taught = replace(taught, labels=np.where(is_known(given), given, _drawn_labels(chances**_SHARPNESS)))
     task = Task((_with_every_class(taught, model),), (), model.outcome_, intakes=model.intakes_)
     sample = SourceSample.of(task.without_target(), model._settings)
     pupil, held_out = fit_source(sample, model._settings)
     anchor, part = model.source_fit_.of_classes(sample.classes), sample.pooled.take(held_out.rows)
-    factors, bias = stack([anchor.logits(part.rows), held_out.logits], part.labels, np.ones(len(part.labels)))
+    places = np.repeat(np.arange(len(part.labels)), _DRAWS)
+    origins = sample.origins[held_out.rows][places]
+    is_guess = np.isin(origins, np.flatnonzero(~is_known(given)))
+    labels = part.labels[places]
+    labels[is_guess] = _drawn_labels(chances[origins[is_guess]][:, sample.classes])
+    each = [anchor.logits(part.rows)[places], held_out.logits[places]]
+    factors, bias = stack(each, labels, np.ones(len(labels)))
+    stacked = softmax(np.tensordot(factors, each, 1) + bias)
+    shares = stacked.mean(axis=0)
+    skill = brier_skill(np.square(stacked - indicators(labels, len(shares))).sum(axis=1).mean(), shares)
     members = [
         chain(fit.logits, Rescale(float(factor)))
         for fit, factor in zip((anchor, pupil), factors, strict=True)
     ]
     logits = chain(Summed(tuple(members), model._settings.landmarks), Standardise(-bias, np.ones(len(bias))))
-    return replace(pupil, logits=logits)
+    return replace(
+        pupil, logits=logits, shares=shares, skill=skill, ridge_skill=pupil.ridge_skill + skill - pupil.skill
+    )
 
 
 def _more_rows(model: Any, count: int) -> list[Domain]:
@@ -77,5 +93,7 @@ def _joined(parts: list[Domain]) -> Domain:
 
 def _drawn_labels(probabilities: Array) -> Array:
     """A class for each row, drawn by its probabilities. The likeliest class would lose all doubt."""
-    chances = np.random.default_rng(0).random((len(probabilities), 1))
+    chances = np.random.default_rng(0).random((len(probabilities), 1)) * probabilities.sum(
+        axis=1, keepdims=True
+    )
     return (probabilities.cumsum(axis=1)[:, :-1] < chances).sum(axis=1)

@@ -49,8 +49,12 @@ def posed_batch(model: Any, rows: Rows, labels: Array) -> Task:
 
 def needs_update(model: Any, task: Task) -> bool:
     """A batch that has no labels and has not drifted has nothing to teach, and a new fit would only add noise."""
+    return bool(len(task.known)) or _has_drifted(model, task)
+
+
+def _has_drifted(model: Any, task: Task) -> bool:
     profiles, rows = model.digest_.profiles, task.target
-    if len(task.known) or len(profiles) != 1 or sum(key < 0 for key in model.heads_) > 1:
+    if len(profiles) != 1 or sum(key < 0 for key in model.heads_) > 1:
         return True
     (profile,), rows = profiles.values(), sample_rows(rows, sample_size(rows))
     shares = profile.bins.count(rows, map_rows(model.row_map(), rows))
@@ -72,6 +76,8 @@ def updated(model: Any, task: Task) -> Any:
             f"An update needs at least {LEAST_ROWS} rows, and the batch has {len(batch.labels)}. Gather more first."
         )
     new = refitted(model, task)
+    if task.n_classes and new.digest_.lesson and not _has_drifted(model, task):
+        new.heads_[batch.id] = classes.steadied(new, task)
     # A regressor's lesson is all that it uses of earlier batches.
     batches = _remembered(new.digest_.batches if task.n_classes else (), batch_of(task, batch, new.row_map()))
     new.digest_ = replace(
