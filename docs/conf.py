@@ -32,7 +32,9 @@ def methods_page():
     for entry in EVERY_METHOD:
         yield f"| {{class}}`~domainbridge.{entry.class_name}` | `{entry.name}` | {entry.summary} |"
     yield "\n## What they share\n"
-    yield documented("methods.base.DomainAdapter", "fit", "predict", "predict_proba", "score")
+    yield documented(
+        "methods.base.DomainAdapter", "fit", "predict", "predict_proba", "score", "novelty", "update"
+    )
     yield documented("methods.base.RepresentationAdapter", "transform", "fit_transform")
     yield documented("methods.regression.base.DomainRegressor", "predict", "predict_interval", "score")
     yield "## Each method\n"
