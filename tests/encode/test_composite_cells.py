@@ -148,3 +148,9 @@ def test_two_sites_may_spell_a_flag_differently(source, target):
     tables = [pd.DataFrame({"flag": np.where(VALUES > 0, *words)}) for words in (source, target)]
     plan = plan_columns(tables[:1], tables[1:])
     assert_array_equal(*map(plan, tables))
+
+
+@pytest.mark.parametrize("code_page", ["cp874", "cp1251", "cp1250"])
+def test_pounds_are_amounts_even_if_the_code_page_was_mistaken(code_page):
+    table = pd.DataFrame({"pay": [f"£{amount:.0f}".encode("cp1252").decode(code_page) for amount in AMOUNTS]})
+    assert_array_equal(plan_columns([table], [])(table)[:, 0], AMOUNTS)

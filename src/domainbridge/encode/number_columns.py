@@ -24,9 +24,9 @@ _CURRENCY = (
     "AED|ARS|AUD|BDT|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|GHS|HKD|HUF|IDR|ILS|INR|JPY|KES|KRW|LKR|MXN|MYR|"
     r"NGN|NOK|NZD|PHP|PKR|PLN|QAR|RMB|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR|Rs\.?|Rp|Ksh|kr"
 )
-# Other letters that touch a whole number make a code: SKU1234.
+# Other letters that touch a whole number make a code: SKU1234. One that is not ASCII may be a £ in another code page.
 _UNIT_BEFORE = re.compile(
-    rf"[(+-]?(?P<unit>[^\W\d_]{{1,3}}(?:\$|\.?(?=\s|\d+[.,]))|{_CURRENCY})\s?{_AMOUNT}\)?"
+    rf"[(+-]?(?P<unit>[^\W\d_]{{1,3}}(?:\$|\.?(?=\s|\d+[.,]))|{_CURRENCY}|[^\d\0-\x7f])\s?{_AMOUNT}\)?"
 )
 _USUAL_FORMS = (_UNIT_AFTER, _UNIT_BEFORE)
 # These count only where all cells agree: "7.1 x10^9/L" and "1,200 sq ft"; in a declared column, "SKU1234" too.
