@@ -203,7 +203,7 @@ def test_a_column_that_gives_away_the_label(leak, width):
     (found,) = judge(frames(problem, source, target), full=False).problems
     assert found.name == "label leak" and "'outcome'" in found.message and not found.is_serious
     assert (
-        judge(frames(problem, source, {"outcome": leak(problem.y_target[:1])[0]}), full=False).grade
+        judge(frames(problem, source, {"outcome": leak(np.array([1]))[0]}), full=False).grade
         == "suspect"
     )
 
