@@ -1,9 +1,15 @@
 """Timing, made-up problems and Markdown tables, shared by the benchmarks."""
 
 import gc
+import os
+import resource
+import subprocess
+import sys
 import time
 import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +17,15 @@ import numpy as np
 from scipy import sparse
 
 ORIGINALS = Path(__file__).resolve().parents[2] / "shared" / "data" / "originals"
+COMMAND = [sys.executable, "-m", "domainbridge"]
 _REPEAT_SECONDS = 1.0
+_RSS_UNITS_A_MB = 2**20 if sys.platform == "darwin" else 2**10
+# A child's peak memory counts what its parent held at the fork, so a small parent starts it.
+_MEASURE = (
+    "import resource, subprocess, sys, time; start = time.perf_counter(); "
+    "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
+    "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +55,23 @@ def measure(work, *, once_over=10.0):
     seconds, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return Measurement(result, seconds if seconds > once_over else best_time(work), peak / 2**20)
+
+
+def process(arguments, repeats=1):
+    """A command's least time in seconds, and its peak memory in MB."""
+    command = [sys.executable, "-c", _MEASURE, *map(os.fspath, arguments)]
+    least, peak = min(tuple(map(float, subprocess.check_output(command).split())) for _ in range(repeats))
+    return least, peak / _RSS_UNITS_A_MB
+
+
+def _with_peak(work):
+    return work(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / _RSS_UNITS_A_MB
+
+
+def in_own_process(work):
+    """What `work` returns, and the peak MB of a process that does nothing else, its input included."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_with_peak, work).result()
 
 
 @dataclass(frozen=True)
