@@ -21,3 +21,13 @@ def test_rows_of_lower_rank_keep_their_inner_products():
     rows = np.random.default_rng(0).normal(size=(5, 80)).astype("f")
     projected = rows @ leading_span(rows, 20)
     assert_allclose(projected @ projected.T, rows @ rows.T, atol=0.01)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_long_tables_of_low_rank_and_any_scale_keep_their_inner_products(seed):
+    rng = np.random.default_rng(seed)
+    count = rng.integers(2, 64)
+    patterns = rng.normal(size=(rng.integers(1, count), rng.integers(count, 8 * count)))
+    rows = (10.0 ** rng.integers(-4, 5) * (3 + rng.normal(size=(2000, len(patterns)))) @ patterns).astype("f")
+    projected, products = rows[:50] @ leading_span(rows, count, seed), rows[:50] @ rows[:50].T
+    assert_allclose(projected @ projected.T, products, atol=0.01 * products.max())

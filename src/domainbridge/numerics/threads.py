@@ -68,12 +68,14 @@ def one_core() -> AbstractContextManager[int]:
     return _blas(of_scipy=False).borrowed()
 
 
-def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def in_threads(
+    function: Callable[[Item], Result], items: Sequence[Item], *, fewest: int = _FEWEST_ITEMS
+) -> Iterator[Result]:
     """``map(function, items)`` on the threads that NumPy's BLAS may use, with few results waiting at a time.
 
     BLAS would spread only the products over the cores. This spreads the steps between them too.
     """
-    if len(items) < _FEWEST_ITEMS:
+    if len(items) < fewest:
         yield from map(function, items)
         return
     with one_core() as cores:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,8 @@ _FIELDS = {
 }
 _OF_SPLITS = ("split_feature", "threshold", "decision_type", "left_child", "right_child")
 _FEWEST_SHARED_ROWS = 1000
+#: LightGBM takes each row through every tree. Many rows go twice as fast through as many as stay in the cache.
+_CACHED_TREES, _FEWEST_CACHED_ROWS = 128, 100
 
 
 def as_lightgbm_rows(rows: Rows) -> Rows:
@@ -67,7 +69,11 @@ class Trees:
             raise ValueError(f"the trees take {self.width} columns, not {host.shape[1]}")
         if not host.shape[0]:
             return np.empty((0, self.n_outputs))
-        return self._booster.predict(host, raw_score=True, num_threads=threads).reshape(-1, self.n_outputs)
+        rounds = len(self.fields["num_leaves"]) // self.n_outputs
+        step = max(_CACHED_TREES // self.n_outputs, 1) if host.shape[0] >= _FEWEST_CACHED_ROWS else rounds
+        predict = partial(self._booster.predict, host, raw_score=True, num_threads=threads)
+        blocks = (predict(start_iteration=start, num_iteration=step) for start in range(0, rounds, step))
+        return reduce(np.add, blocks).reshape(-1, self.n_outputs)
 
     @cached_property
     def _booster(self) -> Any:

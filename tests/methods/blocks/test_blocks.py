@@ -142,3 +142,10 @@ def test_weights_silence_rows(method):
 def test_wrong_weights_are_refused(weights, message):
     with pytest.raises(InputError, match=message):
         SourceOnly().fit(np.eye(4), [0, 0, 1, 1], sample_weight=weights)
+
+
+def test_many_trees_predict_many_rows_as_they_do_one():
+    rows, goal = mixed_rows()
+    trees = fit_trees(rows, np.digitize(goal, [1, 3]), 3, categories=[2], rounds=100, num_leaves=4)
+    assert len(trees.fields["num_leaves"]) == 300
+    assert_allclose(trees(rows)[:5], np.vstack([trees(row[None]) for row in rows[:5]]), atol=1e-12)

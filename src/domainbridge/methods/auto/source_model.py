@@ -25,6 +25,7 @@ from domainbridge.numerics.maps import IDENTITY, Linear, Rescale, RowMap, Softma
 from domainbridge.numerics.moments import mean_squared_length
 from domainbridge.numerics.saveable import saveable
 from domainbridge.numerics.selection import deal_folds, sample_rows
+from domainbridge.numerics.threads import in_threads
 from domainbridge.steps.columns import Densify, Standardise
 from domainbridge.steps.mixing import Log, TakeColumns, summed
 from domainbridge.steps.robust import fit_robust_scaler
@@ -238,8 +239,8 @@ def _trees(
         count // 50 * (parameters is _FULL),
     )
     parameters = parameters | (_LARGE if count >= _LARGE_ROWS else {})
-    parts, held_out = [], []
-    for fold in folds:
+
+    def without(fold: Array) -> tuple[RowMap, Array]:
         columns = _screened(sample, fold, most)
         take = IDENTITY if len(columns) == training.rows.shape[1] else TakeColumns(columns)
         trees = fit_trees(
@@ -252,8 +253,10 @@ def _trees(
             seed=settings.seed,
             **({"max_bin": int(np.clip(count // 40, 31, 255))} | parameters),
         )
-        parts.append(chain(Densify(), take, trees, Rescale(1 / len(folds))))
-        held_out.append(trees(take(training.rows[fold])))
+        return chain(Densify(), take, trees, Rescale(1 / len(folds))), trees(take(training.rows[fold]))
+
+    # Only a small source has several folds, and LightGBM's own threads gain little on it.
+    parts, held_out = zip(*in_threads(without, folds, fewest=2), strict=True)
     return _Member(parts, np.vstack(held_out))
 
 
