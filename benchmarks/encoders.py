@@ -13,10 +13,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.commands import COMMAND, process
 from benchmarks.encoder_accuracy import logistic
 from benchmarks.encoder_sets import domains
-from benchmarks.harness import ORIGINALS, print_table
+from benchmarks.harness import COMMAND, ORIGINALS, print_table, process
 from domainbridge import ImageEncoder, TextEncoder
 from domainbridge.encode.pretrained.defaults import ENGLISH_MODEL, IMAGE_MODEL, MULTILINGUAL_MODEL
 

@@ -36,13 +36,18 @@ class Measurement:
     megabytes: float
 
 
+def timed(work):
+    """The seconds that `work` takes, and what it returns."""
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
 def best_time(work, most=5):
     """The shortest of up to `most` runs, stopping once a second has been spent."""
     times = []
     while len(times) < most and sum(times) < _REPEAT_SECONDS:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
+        times.append(timed(work)[0])
     return min(times)
 
 
@@ -50,9 +55,7 @@ def measure(work, *, once_over=10.0):
     """One traced run for memory, which also warms up, then untraced runs for time unless that one was long."""
     gc.collect()
     tracemalloc.start()
-    start = time.perf_counter()
-    result = work()
-    seconds, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
+    (seconds, result), peak = timed(work), tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return Measurement(result, seconds if seconds > once_over else best_time(work), peak / 2**20)
 
@@ -70,7 +73,7 @@ def _with_peak(work):
 
 def in_own_process(work):
     """What `work` returns, and the peak MB of a process that does nothing else, its input included."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
         return pool.submit(_with_peak, work).result()
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.commands import COMMAND, ROWS, process, repeat_rows, write_table
-from benchmarks.harness import print_table
+from benchmarks.commands import ROWS, repeat_rows, write_table
+from benchmarks.harness import COMMAND, print_table, process
 
 
 def streamed(folder):

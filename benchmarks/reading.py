@@ -1,8 +1,7 @@
 """Reading a CSV file beside pandas: ``python -m benchmarks.reading``."""
 
 import tempfile
-import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
+from benchmarks.harness import best_time, in_own_process, print_table
 from domainbridge.io.reading import read_table
 from domainbridge.io.table import Request
 
@@ -37,31 +37,25 @@ def write_table(path: Path, rows: int, width: int, mixed: bool) -> None:
     csv.write_csv(table, path, csv.WriteOptions(quoting_style="none"))
 
 
-def cpu_seconds(read: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        read()
-        times.append(time.process_time() - start)
-    return min(times)
+def read_ours(path):
+    return read_table(Request(path, label="label"))
 
 
-def main() -> None:
-    print(
-        "| Rows | Columns | Cells | MB | Ours, CPU s | pandas, CPU s | Ratio |\n|---|---|---|---|---|---|---|"
+def line(path, rows, width, mixed):
+    write_table(path, rows, width, mixed)
+    (ours, our_peak), (theirs, their_peak) = (
+        in_own_process(partial(best_time, partial(read, path))) for read in (read_ours, pd.read_csv)
     )
+    cells, megabytes = "gaps and categories" if mixed else "numbers", path.stat().st_size / 2**20
+    return rows, width, cells, megabytes, ours, theirs, ours / theirs, our_peak, their_peak
+
+
+def main():
+    header = ["Rows", "Columns", "Cells", "MB", "Our s", "pandas s", "Ratio", "Our peak MB", "pandas peak MB"]
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "table.csv")
-        for rows, width, mixed in SHAPES:
-            write_table(path, rows, width, mixed)
-            repeats = 3 if rows * width < 1e7 else 1
-            ours = cpu_seconds(lambda: read_table(Request(path, label="label")), repeats)
-            theirs = cpu_seconds(lambda: pd.read_csv(path), repeats)
-            print(
-                f"| {rows:,} | {width:,} | {'gaps and categories' if mixed else 'numbers'} "
-                f"| {path.stat().st_size / 1e6:.0f} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.2f} |",
-                flush=True,
-            )
+        print_table(
+            "Reading a CSV file", header, (line(Path(folder, "table.csv"), *shape) for shape in SHAPES)
+        )
 
 
 if __name__ == "__main__":

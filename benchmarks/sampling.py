@@ -45,10 +45,11 @@ def cases():
         scores = (small.score(make_method(name, kernel="rbf", n_landmarks=count)) for count in (500, 3000))
         yield f"{name}, Gaussian kernel", "500 of 3,000 landmarks", *scores
     large, usual = dense_pair(100_000, seed=5), db.AutoAdapter._settings
-    whole = type("Whole", (db.AutoAdapter,), {"_settings": replace(usual, most_rows=60_000)})
+    more = replace(usual, source_rows=4 * usual.source_rows, target_rows=4 * usual.target_rows)
+    whole = type("Whole", (db.AutoAdapter,), {"_settings": more})
     yield (
         "auto",
-        "20,000 of 100,000 rows, against 60,000",
+        f"{usual.source_rows:,} and {usual.target_rows:,} of 100,000 rows, against four times as many",
         large.score(db.AutoAdapter()),
         large.score(whole()),
     )

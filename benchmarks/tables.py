@@ -5,7 +5,6 @@ The table has 30 numbers and 18 categories of up to 1,000 values, with interacti
 
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from benchmarks.harness import COMMAND, Pair, in_own_process, print_table, process
+from benchmarks.harness import COMMAND, Pair, in_own_process, print_table, process, timed
 
 ROWS = 100_000
 _CATEGORY_SIZES = (3, 10, 50, 200, 1000, 8) * 3
@@ -61,15 +60,11 @@ def fit_lightgbm(pair):
 def fit_and_predict(fit, rows):
     """Seconds, accuracy, and then milliseconds for one row."""
     fit(mixed_pair(500))  # Libraries load on first use.
-    pair, start = mixed_pair(rows), time.perf_counter()
-    model = fit(pair)
-    accuracy, seconds = pair.accuracy(model.predict(pair.X_target)), time.perf_counter() - start
-    row, times = pair.X_target[:1], []
-    for _ in range(100):
-        start = time.perf_counter()
-        model.predict(row)
-        times.append(time.perf_counter() - start)
-    return seconds, accuracy, 1000 * float(np.median(times))
+    pair = mixed_pair(rows)
+    fitting, model = timed(partial(fit, pair))
+    predicting, predicted = timed(partial(model.predict, pair.X_target))
+    one_row = np.median([timed(partial(model.predict, pair.X_target[at : at + 1]))[0] for at in range(100)])
+    return fitting + predicting, pair.accuracy(predicted), 1000 * float(one_row)
 
 
 def in_python(rows):
