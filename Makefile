@@ -20,7 +20,7 @@ docs: .venv/.dev
 	$(BIN)/sphinx-build -q -W --keep-going docs docs/_build
 
 benchmark: .venv/.dev
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)")
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
