@@ -14,6 +14,7 @@ from domainbridge.methods.auto.self_training import Rule, SelfTraining
 from domainbridge.methods.auto.sources import borne_out
 from domainbridge.methods.auto.vote import Vote
 from domainbridge.numerics.arrays import Array, softmax
+from domainbridge.numerics.cells import LEAST_ROWS
 from domainbridge.numerics.maps import RowMap, Softmax, chain
 from domainbridge.numerics.moments import mean_squared_length
 from domainbridge.steps.combining import Summed
@@ -35,15 +36,23 @@ class Answer:
     evidence: float = 0.0
 
 
+def _openness(found: Candidates) -> float:
+    """From 0 to 1: how far the labels reopen what the gates decided. Without drift there is nothing to reopen."""
+    count = len(found.target.known)
+    return count / (count + LEAST_ROWS) if found.drift > 0 else 0.0
+
+
 def posterior_weights(found: Candidates) -> Array:
     """Bayesian model averaging. None of the models is the true one, so the likelihood is floored and tempered."""
     labels, classes, logs = found.target.labels, found.sample.classes, np.full(len(found.weights), -np.inf)
     rows = np.flatnonzero(np.isin(labels, classes))
-    for at in np.flatnonzero(found.weights).tolist():
+    allowed, doubt = np.array([1, 1, found.given is None]), found.settings.gate_doubt * _openness(found)
+    priors = (1 - doubt) * found.weights + doubt * allowed / allowed.sum()
+    for at in np.flatnonzero(priors).tolist():
         chances = softmax(found.logits(at)[rows])[
             np.arange(len(rows)), np.searchsorted(classes, labels[rows])
         ]
-        logs[at] = np.log(found.weights[at]) + np.log(chances + found.settings.least_weight).sum() / 2
+        logs[at] = np.log(priors[at]) + np.log(chances + found.settings.least_weight).sum() / 2
     return special.softmax(logs)
 
 
@@ -73,10 +82,10 @@ def corrected(found: Candidates, weights: Array, before: Answer, outputs: Output
     trust = max((borne_out(each, target, found.sample.classes) for each in learners), default=1.0)
     if training is None:
         return Answer(chain(step, Softmax()), softmax(logits), trust, correction.evidence)
-    rule, share = (
-        _retrained(found, training.vote, logits, trust),
-        float(adapt * found.settings.retrained_share),
-    )
+    # The two err differently, so their mean is steadier, unless the trees know much that the views do not.
+    views_keep_up = found.source.ridge_skill > found.settings.kept_skill * found.source.skill
+    share = float(found.settings.retrained_share * max(adapt, views_keep_up * _openness(found)))
+    rule = _retrained(found, training.vote, logits, trust)
     both = Mixture((1 - share, share))
     step = chain(SideBySide((step, outputs.add(rule.matrices, rule.bias))), both)
     return Answer(step, both(np.hstack([logits, rule.logits])), trust, correction.evidence)

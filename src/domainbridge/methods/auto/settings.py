@@ -96,7 +96,9 @@ class Settings:
     class_variances: tuple[tuple[float, float], ...] = ((0.2, 0.8), (2.0, 0.17), (20.0, 0.03))
     feature_variances: tuple[tuple[float, float], ...] = ((0.1, 0.4), (5.0, 0.4), (100.0, 0.2))
 
-    #: The part of the self-trained models' weight that goes to one which is retrained with the labels.
+    #: The prior probability that the gates chose wrongly, which lets the labels bring a dropped model back.
+    gate_doubt: float = 0.2
+    #: The most weight of a model that is self-trained again, with the labels.
     retrained_share: float = 0.5
 
     def unscaled(self) -> Settings:

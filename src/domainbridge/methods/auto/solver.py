@@ -33,8 +33,9 @@ class Adaptation:
 
 def adapt(found: Candidates, given: Array | None) -> Adaptation:
     """The candidates have the source's classes. The `given` shares and the result have all of the task's."""
-    has_labels, used = len(found.target.known) > 0, np.flatnonzero(found.weights).tolist()
+    has_labels = len(found.target.known) > 0
     weights = posterior_weights(found) if has_labels else found.weights
+    used = np.flatnonzero(weights).tolist()
     outputs = Outputs(found.unadapted[0], len(found.sample.classes)) if 0 in used else Outputs(None, 0)
     rules = [found.rule(at) for at in used if at]
     for rule in rules:
