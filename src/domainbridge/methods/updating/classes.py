@@ -29,9 +29,10 @@ from domainbridge.numerics.maps import IDENTITY, Chain, Rescale, RowMap, chain
 from domainbridge.numerics.selection import sample_indices, sample_rows
 from domainbridge.steps.combining import Summed
 
-#: Beside the source, a batch with this many labels weighs twice as much as one with none; and the most it weighs.
+#: A batch with this many labels weighs twice as much as the source; and the most that it weighs.
 _EVEN_LABELS, _MOST_WEIGHT = 20, 8.0
-_MOST_PULL = 3.0
+#: The weight of a batch without labels beside the source, and the most that it is changed for a class.
+_GUESSED_WEIGHT, _MOST_PULL = 0.5, 3.0
 #: The standard deviations of wrong answers that refute a lesson, and the labels that each remembered one stands for.
 _SURPRISE, _MEMORY = 3.0, 2
 
@@ -76,7 +77,7 @@ def _pulled(guessed: Domain, shares: Array, total: int) -> Domain:
     """Guessed class shares would feed on themselves, so weights pull them toward the labelled `shares`."""
     own = np.bincount(guessed.labels)[guessed.labels] / len(guessed.labels)
     pulls = np.clip(shares[guessed.labels] / own, 1 / _MOST_PULL, _MOST_PULL)
-    return replace(guessed, weights=pulls * total / len(pulls))
+    return replace(guessed, weights=_GUESSED_WEIGHT * pulls * total / len(pulls))
 
 
 def _in_first_units(task: Task, settings: Settings) -> tuple[Task, RowMap]:
@@ -94,7 +95,7 @@ def _in_first_units(task: Task, settings: Settings) -> tuple[Task, RowMap]:
         return chain(unit_conversion(sample, rows, settings.other_units))
 
     def converted(domain: Domain) -> Domain:
-        steps = from_batch_to(domain).steps
+        steps: Any = from_batch_to(domain).steps
         return replace(
             domain, rows=to_first(domain.rows / steps[-1].factor + steps[-1].centre if steps else domain.rows)
         )

@@ -25,7 +25,7 @@ from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.selection import EXACT_ROWS, sample_rows
 from domainbridge.numerics.threads import one_thread_pool
 
-_RECENT = 3
+_TAUGHT = 3
 
 
 def batch_task(model: Any, X_target: Any, y_target: Any) -> Task:
@@ -90,10 +90,13 @@ def updated(model: Any, task: Task) -> Any:
 
 
 def _remembered(earlier: tuple[Batch, ...], latest: Batch) -> tuple[Batch, ...]:
-    """The latest few batches, the latest that had labels, and one that had many more. Cells are never merged."""
+    """The latest batch, the latest few that had labels, and one that had many more. Cells are never merged.
+
+    Older guesses are dropped: they would outvote the source, and a mistake would never be undone.
+    """
     batches = (*earlier, latest)
     taught = [at for at, batch in enumerate(batches) if batch.n_labels]
-    kept = {*range(len(batches))[-_RECENT:], *taught[-1:]}
+    kept = {len(batches) - 1, *taught[-_TAUGHT:]}
     if taught:
         best = max(taught, key=lambda at: batches[at].n_labels)
         kept |= {best} if batches[best].n_labels > 2 * batches[taught[-1]].n_labels else set()
