@@ -70,7 +70,7 @@ def test_the_file_stays_bounded_while_batches_drift_and_bring_labels(trained, tm
         sizes.append(size)
         assert model.score(rows, labels) > 0.9
     assert len(model.digest_.batches) <= 5
-    assert min(sizes[-4:]) < 3 * min(sizes[:4])  # A lesson with trees is about twice one without.
+    assert min(sizes[-4:]) < 3 * min(sizes[:4])  # A student with trees is about twice one without.
 
 
 @pytest.mark.parametrize("lesson", ["new class", "swapped classes"])
@@ -104,7 +104,7 @@ def test_a_column_may_stay_in_other_units_and_then_return(trained):
         assert model.score(rows, labels) > 0.95
 
 
-def test_new_labels_overrule_a_lesson_that_they_refute(trained):
+def test_new_labels_overrule_a_student_that_they_refute(trained):
     rows, labels = split(customers(seed=1))
     taught = trained.update(rows, few(labels, 80))
     rows, labels = split(customers(seed=2))

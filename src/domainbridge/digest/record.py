@@ -11,7 +11,7 @@ import numpy as np
 from domainbridge.data.outcome import is_known
 from domainbridge.data.task import Domain, Task
 from domainbridge.digest.column_blocks import Blocks
-from domainbridge.digest.condensed import Condensed
+from domainbridge.digest.condensed import Condensed, draw_together
 from domainbridge.digest.privacy import summarised_rows
 from domainbridge.digest.profile import Profile, sample_size
 from domainbridge.encode.statistics import is_wide_and_empty
@@ -41,9 +41,9 @@ class Batch:
     n_labels: int
 
 
-@saveable("lesson", "slope", "rest", "scale", "n_labels")
-class Lesson:
-    """What labels have taught a regressor: to add `slope` times its prediction, and the fit of the `rest`."""
+@saveable("student", "slope", "rest", "scale", "n_labels")
+class Student:
+    """What labels taught a regressor, distilled: to add `slope` times its prediction, and the fit of the `rest`."""
 
     slope: float
     rest: Any
@@ -52,7 +52,7 @@ class Lesson:
     n_labels: int
 
 
-@saveable("digest", "profiles", "sources", "batches", "lesson")
+@saveable("digest", "profiles", "sources", "batches", "student")
 class Digest:
     #: By target, for each that has ten rows. After a fit without a target, the source stands in.
     profiles: dict[int, Profile]
@@ -60,8 +60,8 @@ class Digest:
     sources: dict[int, Condensed]
     #: The oldest first.
     batches: tuple[Batch, ...]
-    #: What the batches' labels have taught: a regressor's `Lesson`, or a classifier's model of them.
-    lesson: Any = None
+    #: What the batches' labels have taught: a regressor's `Student`, or a classifier's model of them.
+    student: Any = None
 
     @classmethod
     def of(cls, task: Task, row_map: Callable[[int], RowMap], *, with_cells: bool) -> Digest:
@@ -81,6 +81,11 @@ class Digest:
         return cls(
             profiles, {key: cells for key, cells in sources.items() if cells}, (batch,) if batch else ()
         )
+
+    def labelled_stand_ins(self) -> list[Domain]:
+        """For the sources, and then for the batches that had labels."""
+        batches = (each.cells for each in self.batches if each.n_labels and each.cells)
+        return draw_together(dict(enumerate([*self.sources.values(), *batches])))
 
     def recoded(self, codes: Array, n_classes: int) -> Digest:
         """With each class under its code among more classes."""

@@ -18,7 +18,6 @@ from domainbridge.assess.monitoring.watch import Watch
 from domainbridge.assess.views import Views
 from domainbridge.data.outcome import UNLABELLED
 from domainbridge.data.task import TARGET, Domain, Task
-from domainbridge.digest.condensed import draw_together
 from domainbridge.methods.regression.intervals import error_variances
 from domainbridge.methods.updating.obstacles import obstacle
 from domainbridge.methods.updating.update import refitted
@@ -38,14 +37,9 @@ class QualityEstimator:
 
     @cached_property
     def _stand_ins(self) -> tuple[Domain, ...]:
-        """For the source, and for the batches that had labels."""
         digest = self.model.digest_
-        cells = [
-            *digest.sources.values(),
-            *(batch.cells for batch in digest.batches if batch.n_labels and batch.cells),
-        ]
-        drawn = draw_together(dict(enumerate(cells)))
-        return tuple(each.take(each.draw(_SOURCE_ROWS)) for each in drawn) if digest.sources else ()
+        drawn = digest.labelled_stand_ins() if digest.sources else ()
+        return tuple(each.take(each.draw(_SOURCE_ROWS)) for each in drawn)
 
     @one_thread_pool()
     def __call__(self, watch: Watch, found: BatchCheck) -> BatchCheck:

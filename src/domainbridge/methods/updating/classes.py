@@ -1,7 +1,7 @@
 """Updating the default classifier: its solver runs on stand-ins for the source and for earlier batches.
 
 The model of the source, trees included, is the one that the real rows taught. What labels have taught since is
-carried as a lesson, which takes its place.
+distilled into a student model, which takes its place.
 """
 
 from __future__ import annotations
@@ -33,28 +33,28 @@ from domainbridge.steps.combining import Summed
 _EVEN_LABELS, _MOST_WEIGHT = 20, 8.0
 #: The weight of a batch without labels beside the source, and the most that it is changed for a class.
 _GUESSED_WEIGHT, _MOST_PULL = 0.5, 3.0
-#: The standard deviations of wrong answers that refute a lesson, and the labels that each remembered one stands for.
+#: The standard deviations of wrong answers that refute a student, and the labels that each remembered one stands for.
 _SURPRISE, _MEMORY = 3.0, 2
 
 
 def refitted(model: Any, task: Task) -> Any:
     codes = task.outcome.code(model.classes_)
-    digest = replace(model.digest_, lesson=_lesson(model, task)).recoded(codes, task.n_classes)
-    source, lesson = (
-        each and replace(each, classes=codes[each.classes]) for each in (model.source_fit_, digest.lesson)
+    digest = replace(model.digest_, student=_student(model, task)).recoded(codes, task.n_classes)
+    source, student = (
+        each and replace(each, classes=codes[each.classes]) for each in (model.source_fit_, digest.student)
     )
     task = replace(task, sources=_stand_ins(digest, task.n_classes), numbered=model.numbered_)
     batch = task.targets[0].id
     new = clone(model).set_params(class_shares=None)
     new.outcome_, new.intakes_, new.numbered_ = task.outcome, task.intakes, task.numbered
     converted, conversion = _in_first_units(task, new._settings)
-    head = chain(conversion, new._solve(converted, lesson or source).head[batch])
+    head = chain(conversion, new._solve(converted, student or source).head[batch])
     new.source_fit_, new.source_accuracy_ = source, source.accuracy
     as_source = source.probabilities(task.n_classes)
     new.heads_ = {key: as_source for key in model.heads_ if key >= 0} | {batch: head}
     new.features_ = dict.fromkeys(new.heads_, IDENTITY)
     new.novelty_ = Novelties(task, {batch: head}, new.features_)
-    new.digest_ = replace(digest, lesson=lesson)
+    new.digest_ = replace(digest, student=student)
     return new
 
 
@@ -107,28 +107,28 @@ def _in_first_units(task: Task, settings: Settings) -> tuple[Task, RowMap]:
     ), to_first
 
 
-def _lesson(model: Any, task: Task) -> SourceFit | None:
-    """An update leaves its lesson in the digest. After a fit with labels, it is learned now, on stand-ins."""
+def _student(model: Any, task: Task) -> SourceFit | None:
+    """An update leaves its student in the digest. After a fit with labels, it is learned now, on stand-ins."""
     digest = model.digest_
-    if digest.lesson or not (digest.batches and (last := digest.batches[-1]).n_labels):
-        return digest.lesson
+    if digest.student or not (digest.batches and (last := digest.batches[-1]).n_labels):
+        return digest.student
     rows = last.cells.draw().rows if last.cells else sample_rows(task.target, BATCH_ROWS)
     return distilled(model, Domain(TARGET, rows, np.full(rows.shape[0], UNLABELLED)))
 
 
 def steadied(model: Any, task: Task) -> RowMap:
-    """Without drift, new labels get only their share of the say, unless the lesson gets too many of them wrong.
+    """Without drift, new labels get only their share of the say, unless the student gets too many of them wrong.
 
     Otherwise each batch's few labels would push the model about at random.
     """
     (batch,), digest = task.targets, model.digest_
     labelled = batch.take(batch.known[sample_indices(len(batch.known), BATCH_ROWS)], gather=True)
-    lesson, head = digest.lesson.probabilities(task.n_classes), model.heads_[batch.id]
-    chances = map_rows(lesson, labelled.rows)
+    student, head = digest.student.probabilities(task.n_classes), model.heads_[batch.id]
+    chances = map_rows(student, labelled.rows)
     confidence = chances.max(axis=1)
     surplus = confidence.sum() - np.sum(chances.argmax(axis=1) == labelled.labels)
     is_refuted = surplus > _SURPRISE * np.sqrt(confidence @ (1 - confidence) + 0.5)
-    if is_refuted or not np.isin(labelled.labels, digest.lesson.classes).all():
+    if is_refuted or not np.isin(labelled.labels, digest.student.classes).all():
         return head
     gain = len(batch.known) / (len(batch.known) + _MEMORY * sum(each.n_labels for each in digest.batches))
-    return Summed((chain(head, Rescale(gain)), chain(lesson, Rescale(1 - gain))), model._settings.landmarks)
+    return Summed((chain(head, Rescale(gain)), chain(student, Rescale(1 - gain))), model._settings.landmarks)

@@ -1,6 +1,6 @@
 """What labels have taught the default classifier, in a model of bounded size.
 
-A model that corrected the last one, and so on back, would grow with every batch. So a pupil learns its answers,
+A model that corrected the last one, and so on back, would grow with every batch. So a student learns its answers,
 and is stacked with the source's model.
 """
 
@@ -14,7 +14,6 @@ from scipy import sparse
 
 from domainbridge.data.outcome import UNLABELLED, is_known
 from domainbridge.data.task import SOURCE, Domain, Task
-from domainbridge.digest.condensed import draw_together
 from domainbridge.digest.privacy import summarised_rows
 from domainbridge.digest.record import BATCH_ROWS
 from domainbridge.methods.auto.sample import SourceSample
@@ -27,22 +26,22 @@ from domainbridge.numerics.maps import Rescale, chain
 from domainbridge.steps.columns import Standardise
 from domainbridge.steps.combining import Summed
 
-#: The power of the probabilities that the pupil learns, and the labels drawn for each row of the stack.
-_SHARPNESS, _DRAWS = 3, 8
+#: The power of the probabilities that the student learns, and the labels drawn for each row of the stack.
+_POWER, _DRAWS = 3, 8
 
 
 def distilled(model: Any, batch: Domain) -> SourceFit | None:
     """From a sample of rows like those that `model` is for, with any labels."""
     if distinct_rows(batch.rows).max() + 1 < LEAST_ROWS:  # A fit on so few would give them away.
-        return model.digest_.lesson
+        return model.digest_.student
     batch = batch.take(summarised_rows(batch.rows, batch.labels))
     taught = _joined([batch, *_more_rows(model, len(batch.labels))])
-    # Sharpened, the answers bring the pupil less noise. The stack then gives the doubt back.
+    # Sharpened, the answers bring the student less noise. The stack then gives the doubt back.
     chances, given = map_rows(model.row_map(), taught.rows), taught.labels
-    taught = replace(taught, labels=np.where(is_known(given), given, _drawn_labels(chances**_SHARPNESS)))
+    taught = replace(taught, labels=np.where(is_known(given), given, _drawn_labels(chances**_POWER)))
     task = Task((_with_every_class(taught, model),), (), model.outcome_, intakes=model.intakes_)
     sample = SourceSample.of(task.without_target(), model._settings)
-    pupil, held_out = fit_source(sample, model._settings)
+    student, held_out = fit_source(sample, model._settings)
     anchor, part = model.source_fit_.of_classes(sample.classes), sample.pooled.take(held_out.rows)
     places = np.repeat(np.arange(len(part.labels)), _DRAWS)
     origins = sample.origins[held_out.rows][places]
@@ -56,11 +55,15 @@ def distilled(model: Any, batch: Domain) -> SourceFit | None:
     skill = brier_skill(np.square(stacked - indicators(labels, len(shares))).sum(axis=1).mean(), shares)
     members = [
         chain(fit.logits, Rescale(float(factor)))
-        for fit, factor in zip((anchor, pupil), factors, strict=True)
+        for fit, factor in zip((anchor, student), factors, strict=True)
     ]
     logits = chain(Summed(tuple(members), model._settings.landmarks), Standardise(-bias, np.ones(len(bias))))
     return replace(
-        pupil, logits=logits, shares=shares, skill=skill, ridge_skill=pupil.ridge_skill + skill - pupil.skill
+        student,
+        logits=logits,
+        shares=shares,
+        skill=skill,
+        ridge_skill=student.ridge_skill + skill - student.skill,
     )
 
 
@@ -74,12 +77,8 @@ def _more_rows(model: Any, count: int) -> list[Domain]:
 
 def _with_every_class(taught: Domain, model: Any) -> Domain:
     """Stand-ins keep alive the classes that a batch happens to lack."""
-    digest, parts = model.digest_, [taught]
-    known = [
-        *digest.sources.values(),
-        *(each.cells for each in digest.batches if each.n_labels and each.cells),
-    ]
-    for earlier in draw_together(dict(enumerate(known))):
+    parts = [taught]
+    for earlier in model.digest_.labelled_stand_ins():
         for label in np.setdiff1d(earlier.labels, np.concatenate([each.labels for each in parts])):
             parts.append(earlier.take(np.flatnonzero(earlier.labels == label)[:LEAST_ROWS]))
     return _joined(parts)

@@ -1,6 +1,6 @@
 """Updating the default regressor. Its fit on the source is all that adapting needs of the source.
 
-What earlier labels taught is carried as a lesson: a small model of how they changed the predictions.
+What earlier labels taught is distilled into a student: a small model of how they changed the predictions.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from sklearn.base import clone
 from domainbridge.data.task import TARGET, Domain, Task
 from domainbridge.digest.condensed import draw_together
 from domainbridge.digest.novelty import Novelties, UnknownNovelty
-from domainbridge.digest.record import BATCH_ROWS, Lesson
+from domainbridge.digest.record import BATCH_ROWS, Student
 from domainbridge.methods.regression.intervals import recalibrated
 from domainbridge.methods.regression.source_fit import fit_source
 from domainbridge.methods.regression.target_fit import TargetFit, fit_target
@@ -33,9 +33,9 @@ _CHANGE_EVIDENCE = 6
 
 
 def refitted(model: Any, task: Task) -> Any:
-    new, lesson, key = clone(model), _lesson(model, task.target), task.targets[0].id
+    new, student, key = clone(model), _student(model, task.target), task.targets[0].id
     vars(new).update({name: value for name, value in vars(model).items() if name.endswith("_")})
-    fit = _with_lesson(new, task, lesson) if lesson else new._fit_targets(model.source_fit_, task)[key]
+    fit = _with_student(new, task, student) if student else new._fit_targets(model.source_fit_, task)[key]
     sources = {each: head for each, head in model.heads_.items() if each >= 0}
     new.heads_ = sources | new._heads(model.source_fit_, task, {key: fit})
     new.features_ = dict.fromkeys(new.heads_, model.features_[max(sources)])
@@ -45,7 +45,7 @@ def refitted(model: Any, task: Task) -> Any:
         if stand_ins
         else {key: UnknownNovelty()}
     )
-    new.digest_ = replace(model.digest_, lesson=lesson)
+    new.digest_ = replace(model.digest_, student=student)
     return new
 
 
@@ -57,15 +57,15 @@ def _at(predictor: RowMap, rows: Rows) -> Array:
     return map_rows(predictor, rows)[:, 0]
 
 
-def _lesson(model: Any, new_rows: Rows) -> Lesson | None:
+def _student(model: Any, new_rows: Rows) -> Student | None:
     """If the last batch had labels: the model's predictions less those without any, learned on its stand-ins."""
     digest, intake = model.digest_, model.intakes_[-1]
     if not (digest.batches and (last := digest.batches[-1]).n_labels):
-        return digest.lesson
+        return digest.student
     rows = last.cells.draw().rows if last.cells else sample_rows(new_rows, BATCH_ROWS)
     if distinct_rows(rows).max() + 1 < LEAST_ROWS:  # A fit on so few would give them away.
         if not digest.sources:
-            return digest.lesson
+            return digest.student
         rows = next(iter(digest.sources.values())).draw().rows
     untaught = _at(fit_target(model.source_fit_, _unlabelled(rows), intake).predictor, rows)
     change, centred = _at(model.row_map(), rows) - untaught, untaught - untaught.mean()
@@ -73,34 +73,34 @@ def _lesson(model: Any, new_rows: Rows) -> Lesson | None:
     rest = fit_source(
         Domain(TARGET, rows, change - slope * untaught), intake, scale=model.preprocess is not None
     )
-    earlier = digest.lesson.n_labels if digest.lesson else 0
-    return Lesson(slope, rest[0], chain(model.row_map()).steps[-1], earlier + last.n_labels)
+    earlier = digest.student.n_labels if digest.student else 0
+    return Student(slope, rest[0], chain(model.row_map()).steps[-1], earlier + last.n_labels)
 
 
-def _with_lesson(model: Any, task: Task, lesson: Lesson) -> TargetFit:
-    """The fit without labels, plus the lesson, plus a share of the correction that any new labels ask for."""
+def _with_student(model: Any, task: Task, student: Student) -> TargetFit:
+    """The fit without labels, plus the student, plus a share of the correction that any new labels ask for."""
     (batch,), blank = task.targets, _unlabelled(task.target)
 
     def fitted(labels: Array) -> TargetFit:
         labelled = replace(task, targets=(replace(batch, labels=labels),))
         return model._fit_targets(model.source_fit_, labelled)[batch.id]
 
-    free, rest = fitted(blank.labels), fit_target(lesson.rest, blank, task.intakes[-1])
-    scale, known = replace(lesson.scale, doubt=rest.scale.doubt), batch.known
+    free, rest = fitted(blank.labels), fit_target(student.rest, blank, task.intakes[-1])
+    scale, known = replace(student.scale, doubt=rest.scale.doubt), batch.known
     if not len(known):
         return replace(
-            free, predictor=_sum(batch, _times(free, 1 + lesson.slope), rest.predictor), scale=scale
+            free, predictor=_sum(batch, _times(free, 1 + student.slope), rest.predictor), scale=scale
         )
     rows, untaught, added = gather_rows(batch.rows, known), blank.labels.copy(), blank.labels.copy()
     untaught[known] = _at(free.predictor, rows)
-    added[known] = lesson.slope * untaught[known] + _at(rest.predictor, rows)
+    added[known] = student.slope * untaught[known] + _at(rest.predictor, rows)
     errors, full = batch.labels - untaught - added, fitted(batch.labels - added)
     moves, judged = full.held_out - untaught[full.judged], full.judged
-    gain = _gain(moves, errors[judged], len(known) / (len(known) + lesson.n_labels))
+    gain = _gain(moves, errors[judged], len(known) / (len(known) + student.n_labels))
     fit = fitted(untaught + gain * errors)
     return replace(
         fit,
-        predictor=_sum(batch, fit.predictor, _times(free, lesson.slope), rest.predictor),
+        predictor=_sum(batch, fit.predictor, _times(free, student.slope), rest.predictor),
         scale=recalibrated(scale, (untaught + added)[judged] + gain * moves, batch.labels[judged]),
     )
 

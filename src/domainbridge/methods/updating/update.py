@@ -76,16 +76,16 @@ def updated(model: Any, task: Task) -> Any:
             f"An update needs at least {LEAST_ROWS} rows, and the batch has {len(batch.labels)}. Gather more first."
         )
     new = refitted(model, task)
-    if task.n_classes and new.digest_.lesson and not _has_drifted(model, task):
+    if task.n_classes and new.digest_.student and not _has_drifted(model, task):
         new.heads_[batch.id] = classes.steadied(new, task)
-    # A regressor's lesson is all that it uses of earlier batches.
+    # A regressor's student is all that it uses of earlier batches.
     batches = _remembered(new.digest_.batches if task.n_classes else (), batch_of(task, batch, new.row_map()))
     new.digest_ = replace(
         new.digest_, profiles={batch.id: profile_of(task, batch, new.row_map())}, batches=batches
     )
     if task.n_classes and len(task.known):
-        lesson = distilled(new, batch.take(batch.draw(EXACT_ROWS), gather=True))
-        new.digest_ = replace(new.digest_, lesson=lesson)
+        student = distilled(new, batch.take(batch.draw(EXACT_ROWS), gather=True))
+        new.digest_ = replace(new.digest_, student=student)
     return new
 
 
