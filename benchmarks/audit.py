@@ -19,7 +19,7 @@ from domainbridge.assess.any_model import as_predictor, fit_predictor
 from domainbridge.assess.audit import draw_audit
 from domainbridge.assess.classes.decision import Predictions
 from domainbridge.assess.classes.measurement import measure
-from domainbridge.assess.intervals import wilson_interval
+from domainbridge.assess.confidence_intervals import wilson_interval
 from domainbridge.assess.judge import judge_for
 from domainbridge.assess.labelled_rows import AUDIT, Checked
 

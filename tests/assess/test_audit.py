@@ -6,7 +6,7 @@ from domainbridge import CORAL, InputError, SourceOnly, diagnose, suggest
 from domainbridge.assess.audit import draw_audit, inclusion_chances
 from domainbridge.assess.classes.decision import Decision, Predictions
 from domainbridge.assess.classes.measurement import measure
-from domainbridge.assess.intervals import wilson_interval
+from domainbridge.assess.confidence_intervals import wilson_interval
 from tests.toys import blobs
 
 NOISY = blobs(500, separation=2.5, shift=0)

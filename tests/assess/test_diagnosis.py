@@ -16,7 +16,7 @@ from domainbridge.assess import views
 from domainbridge.assess.classes.decision import Decision, Predictions
 from domainbridge.assess.classes.measurement import measure
 from domainbridge.assess.classes.problems import harmful_adaptation
-from domainbridge.assess.intervals import wilson_interval
+from domainbridge.assess.confidence_intervals import wilson_interval
 from domainbridge.assess.kernel_ridge import LeaveOneOut
 from domainbridge.methods.auto.estimator import AutoAdapter
 from domainbridge.methods.catalogue import CATALOGUE
@@ -202,10 +202,7 @@ def test_a_column_that_gives_away_the_label(leak, width):
     source, target = {"outcome": leak(problem.y_source)}, {"outcome": leak(problem.y_target)}
     (found,) = judge(frames(problem, source, target), full=False).problems
     assert found.name == "label leak" and "'outcome'" in found.message and not found.is_serious
-    assert (
-        judge(frames(problem, source, {"outcome": leak(np.array([1]))[0]}), full=False).grade
-        == "suspect"
-    )
+    assert judge(frames(problem, source, {"outcome": leak(np.array([1]))[0]}), full=False).grade == "suspect"
 
 
 @pytest.mark.parametrize("gap", [4, 6, 8])

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from domainbridge.assess.classes.second_opinion import SecondOpinion
-from domainbridge.assess.intervals import Estimate
+from domainbridge.assess.confidence_intervals import Estimate
 from domainbridge.numerics.arrays import Array, indicators
 
 #: The separation of the domains at which a shift starts to count, and at which it counts in full.

@@ -12,8 +12,8 @@ from domainbridge.assess.classes import verdict
 from domainbridge.assess.classes.decision import Decision
 from domainbridge.assess.classes.measurement import Measurement
 from domainbridge.assess.classes.metrics import Metrics
+from domainbridge.assess.confidence_intervals import Estimate
 from domainbridge.assess.findings import NOTHING_TO_JUDGE, SOURCE_ONLY, SUSPECT, TREES, Diagnosis
-from domainbridge.assess.intervals import Estimate
 from domainbridge.numerics.arrays import Array
 from domainbridge.wording import quoted
 

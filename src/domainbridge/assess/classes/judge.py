@@ -18,8 +18,8 @@ from domainbridge.assess.classes.measurement import Measurement, measure
 from domainbridge.assess.classes.metrics import Metrics, expected_metrics
 from domainbridge.assess.classes.second_opinion import SecondOpinion
 from domainbridge.assess.classes.unadapted import unadapted_classifiers
+from domainbridge.assess.confidence_intervals import Estimate
 from domainbridge.assess.findings import common_findings
-from domainbridge.assess.intervals import Estimate
 from domainbridge.assess.labelled_rows import AUDIT, CROSS_VALIDATION, Checked
 from domainbridge.assess.predictor import Predictor
 from domainbridge.assess.views import Views

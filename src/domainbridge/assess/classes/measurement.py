@@ -9,8 +9,8 @@ import numpy as np
 
 from domainbridge.assess.classes.decision import Costs, Decision, Predictions
 from domainbridge.assess.classes.metrics import Metrics, metric_fields
+from domainbridge.assess.confidence_intervals import assisted_share, share_of, wilson_interval
 from domainbridge.assess.findings import SOURCE_ONLY
-from domainbridge.assess.intervals import assisted_share, share_of, wilson_interval
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.moments import effective_count
 

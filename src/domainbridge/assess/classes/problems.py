@@ -12,8 +12,8 @@ from domainbridge.assess.any_model import fit_predictor
 from domainbridge.assess.classes.leaks import leaking_columns
 from domainbridge.assess.classes.measurement import Measurement
 from domainbridge.assess.classes.second_opinion import SecondOpinion
+from domainbridge.assess.confidence_intervals import NORMAL_95
 from domainbridge.assess.findings import Problem
-from domainbridge.assess.intervals import NORMAL_95
 from domainbridge.assess.views import Views
 from domainbridge.data.task import Task
 from domainbridge.methods.auto.estimator import AutoAdapter

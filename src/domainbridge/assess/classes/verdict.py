@@ -8,7 +8,7 @@ import numpy as np
 
 from domainbridge.assess.classes.measurement import Measurement
 from domainbridge.assess.classes.metrics import Metrics, Ranking
-from domainbridge.assess.intervals import NORMAL_95, Estimate
+from domainbridge.assess.confidence_intervals import NORMAL_95, Estimate
 from domainbridge.wording import quoted
 
 RATINGS = {"good": "reliable", "fair": "useful, with mistakes", "weak": "weak"}
