@@ -34,13 +34,13 @@ _ROOTS = chain(Softmax(), SignedRoot())
 
 
 def fit_correction(
-    logits: Array, features: Array, known: Array, labels: Array, settings: Settings
+    logits: Array, features: Array, known: Array, labels: Array, reach: float, settings: Settings
 ) -> Correction:
     """The posterior mode under each choice of scales, averaged by Laplace's approximation of their evidence.
 
     `logits` are log probabilities of the target's rows, and `features` have a mean squared length of one.
     One kernel compares rows by those probabilities and another by their features. Each labelled row enters as
-    the mean of its neighbourhood, so that the result cannot give it away.
+    the mean of its neighbourhood, so that the result cannot give it away. `reach`, up to 1, scales the wide priors.
     """
     truth, centre = indicators(labels, logits.shape[1], np.float64), np.log(softmax(logits).mean(axis=0))
     by_class = np.column_stack([np.ones(len(known)), _ROOTS(logits[known])]) / np.sqrt(2)
@@ -52,10 +52,11 @@ def fit_correction(
     )
     modes, evidence, slopes, mode = [], [], [], np.zeros((sum(widths), logits.shape[1]))
     # A surprising label or two favour any wide prior, so the widest scales have to wait for more.
-    most_variance = settings.class_variances[0][0] * len(known) ** 1.5
+    narrowest = np.array([settings.class_variances[0][0], settings.feature_variances[0][0]])
+    most_variance = narrowest[0] * len(known) ** 1.5
     for choice in itertools.product(settings.slopes, settings.class_variances, settings.feature_variances):
         (slope, *variances), priors = np.transpose(choice)
-        scales = np.repeat(np.sqrt(np.minimum(variances, most_variance)), widths)
+        scales = np.repeat(np.sqrt(np.clip(reach * np.array(variances), narrowest, most_variance)), widths)
         mode, found = _posterior_mode(centre + slope * (logits[known] - centre), reduced * scales, truth)
         modes.append(scales[:, None] * mode)
         evidence.append(found + np.log(priors).sum())

@@ -42,6 +42,14 @@ def _openness(found: Candidates) -> float:
     return count / (count + LEAST_ROWS) if found.drift > 0 else 0.0
 
 
+def _reach(found: Candidates) -> float:
+    """Where the gates keep the source model, a large correction is unlikely until many labels or a new class ask."""
+    count, has_new_class = len(found.target.known), len(found.sample.classes) < found.sample.task.n_classes
+    return float(
+        max(found.weights[1:].sum(), has_new_class, count / (count + found.settings.overruling_labels))
+    )
+
+
 def posterior_weights(found: Candidates) -> Array:
     """Bayesian model averaging. None of the models is the true one, so the likelihood is floored and tempered."""
     labels, classes, logs = found.target.labels, found.sample.classes, np.full(len(found.weights), -np.inf)
@@ -71,7 +79,9 @@ def corrected(found: Candidates, weights: Array, before: Answer, outputs: Output
     blocks = [(each.target - mean) * scales[each] for each, mean in means.items()]
     features = np.hstack(blocks or [np.zeros((len(target.labels), 1))])
     logs = _LOG(before.probabilities)
-    correction = fit_correction(logs, features, target.known, target.labels[target.known], found.settings)
+    correction = fit_correction(
+        logs, features, target.known, target.labels[target.known], _reach(found), found.settings
+    )
     logits = correction.recalibration(logs) + features @ correction.matrix
     step: RowMap = chain(TakeColumns(np.arange(outputs.width)), before.mixing, _LOG, correction.recalibration)
     if blocks:

@@ -95,7 +95,8 @@ class Settings:
     slopes: tuple[tuple[float, float], ...] = ((1.0, 0.8), (0.5, 0.2))
     class_variances: tuple[tuple[float, float], ...] = ((0.2, 0.8), (2.0, 0.17), (20.0, 0.03))
     feature_variances: tuple[tuple[float, float], ...] = ((0.1, 0.4), (5.0, 0.4), (100.0, 0.2))
-
+    #: With this many labels the wide scales have half their variance, even where nothing seems to have drifted.
+    overruling_labels: int = 100
     #: The prior probability that the gates chose wrongly, which lets the labels bring a dropped model back.
     gate_doubt: float = 0.2
     #: The most weight of a model that is self-trained again, with the labels.

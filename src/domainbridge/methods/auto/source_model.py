@@ -37,7 +37,15 @@ _LARGE_ROWS, _LARGE = 50_000, {"rounds": 125, "learning_rate": 0.16}
 
 
 @saveable(
-    "source_classifier", "logits", "classes", "shares", "accuracy", "skill", "ridge_skill", "held_out_rows"
+    "source_classifier",
+    "logits",
+    "classes",
+    "shares",
+    "accuracy",
+    "skill",
+    "ridge_skill",
+    "held_out_rows",
+    "is_tiny",
 )
 class SourceFit:
     """What the source teaches without a target. It holds no row."""
@@ -52,6 +60,8 @@ class SourceFit:
     skill: float
     ridge_skill: float
     held_out_rows: int
+    #: Whether the source has so few rows that they could be worked back from a model file.
+    is_tiny: bool
 
     def probabilities(self, n_classes: int) -> RowMap:
         """From rows as read to a probability for each of a task's classes."""
@@ -116,7 +126,16 @@ def fit_source(sample: SourceSample, settings: Settings) -> tuple[SourceFit, Hel
         )
 
     accuracy = float(mean @ (logits.argmax(axis=1) == labels[held]))
-    fit = SourceFit(whole, sample.classes, sample.shares, accuracy, skill(logits), skill(each[0]), len(held))
+    fit = SourceFit(
+        whole,
+        sample.classes,
+        sample.shares,
+        accuracy,
+        skill(logits),
+        skill(each[0]),
+        len(held),
+        len(labels) < LEAST_ROWS,
+    )
     return fit, HeldOut(held, logits)
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from domainbridge.encode.statistics import column_statistics, filled_counts, inverse_document_frequency
 from domainbridge.methods.auto.encoding import Encoding
 from domainbridge.methods.auto.settings import Settings, View
-from domainbridge.numerics.arrays import Array, unit_rows
+from domainbridge.numerics.arrays import Array, scale_rows, squared_lengths
 from domainbridge.numerics.maps import IDENTITY, Linear, UnitRows
 from domainbridge.numerics.moments import mean_squared_length, weighted_mean
 from domainbridge.numerics.range_finder import leading_span
@@ -66,10 +66,12 @@ class ViewMaker:
 
     def _cut(self, encoding: Encoding) -> Encoding:
         # With nearly as many axes as rows, the axes would be the rows.
-        count = min(self.settings.axes, max(encoding.stacked.shape[0] // 4, 16))
+        count = min(self.settings.axes, max(encoding.stacked.shape[0] // 4, 2))
         if encoding.target.shape[1] <= self.settings.axes and not self.is_text:
             return encoding
-        rows = encoding.stacked if self.is_text else unit_rows(encoding.stacked)
+        # Long rows are shortened. Short ones are not stretched, or a row near the mean would become an axis.
+        rows, lengths = encoding.stacked, np.sqrt(squared_lengths(encoding.stacked))
+        rows = rows if self.is_text else scale_rows(rows, 1 / np.maximum(lengths, np.median(lengths) + 1e-12))
         return encoding.then(Linear(leading_span(rows, count, self.settings.seed)))
 
     def _topics(self, view: View, weights: Weights) -> Encoding:

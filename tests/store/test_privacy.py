@@ -1,10 +1,10 @@
-"""Attempts to work rows back from the default regressor's file."""
+"""Attempts to work rows back from the defaults' files."""
 
 import numpy as np
 import pytest
 from scipy import sparse
 
-from domainbridge import AutoRegressor, load, save
+from domainbridge import AutoAdapter, AutoRegressor, load, save
 from domainbridge.errors import InputError
 
 WIDTH = 400
@@ -17,12 +17,16 @@ def curves(count, seed):
     return 3 * rng.permutation(count)[:, None] + wiggles, wiggles[:, 40]
 
 
-def stored_vectors(model, folder, width):
+def stored_bases(model, folder, width):
     save(model, path := folder / "model.npz")
     with np.load(path) as stored:
         arrays = [np.atleast_2d(each) for each in stored.values() if each.dtype.kind == "f" and each.ndim < 3]
     sides = [side for each in arrays for side in (each, each.T) if side.shape[1] == width != len(side)]
-    return np.nan_to_num(np.vstack(sides), posinf=0, neginf=0)
+    return [np.nan_to_num(side, posinf=0, neginf=0) for side in sides]
+
+
+def stored_vectors(model, folder, width):
+    return np.vstack(stored_bases(model, folder, width))
 
 
 def unexplained(rows, vectors):
@@ -39,6 +43,16 @@ def test_no_spectrum_is_a_combination_of_stored_vectors(count, n_labels, tmp_pat
     model = AutoRegressor().fit(source, labels, X_target=target + 30, y_target=shown)
     left = unexplained(np.vstack([source, target]), stored_vectors(model, tmp_path, WIDTH))
     assert left.min() > 0.05
+
+
+@pytest.mark.parametrize("count", [12, 40])
+def test_no_set_of_axes_in_the_classifiers_file_spans_a_spectrum(count, tmp_path):
+    (source, labels), (target, _) = curves(count, 0), curves(count, 1)
+    model = AutoAdapter().fit(source, labels > np.median(labels), X_target=target + 30)
+    for basis in stored_bases(model, tmp_path, WIDTH):
+        assert unexplained(np.vstack([source, target]), basis).min() > 0.1
+    with pytest.raises(InputError, match="fewer than 10 different rows"):
+        save(AutoAdapter().fit(source[:6], np.arange(6) % 2), tmp_path / "tiny.npz")
 
 
 def test_a_cell_that_one_row_fills_is_not_stored(tmp_path):
