@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from domainbridge import load
+from domainbridge import SourceOnly, load, save
 from domainbridge.cli import main
 from domainbridge.errors import InputError
 from domainbridge.jobs.inputs import read_inputs
 from domainbridge.jobs.options import TableOptions
+from domainbridge.jobs.predict import predict_file
 from tests.tables import answer_key, numbers, patients, written
 
 
@@ -154,3 +155,12 @@ def test_a_row_of_empty_cells_leaves_an_answer_key_hidden():
     inputs = read_inputs(["s.parquet"], "t.parquet", TableOptions(label="label"))
     assert not len(inputs.task.known)
     assert pd.isna(answer_key(inputs)).tolist() == (np.arange(40) == 7).tolist()
+
+
+def test_predict_reads_another_sites_yes_and_no_and_says_so(tmp_path):
+    smoker = pd.DataFrame({"smoker": ["no", "yes"] * 20})
+    save(SourceOnly().fit(smoker, ["well", "sick"] * 20), tmp_path / "model.npz")
+    pd.DataFrame({"smoker": ["Y", "N"], "ward": [1, 2]}).to_csv(tmp_path / "new.csv", index=False)
+    summary = predict_file(tmp_path / "model.npz", tmp_path / "new.csv", tmp_path / "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv")["prediction"].tolist() == ["sick", "well"]
+    assert any("'Y'" in note and "'yes'" in note for note in summary.notes)

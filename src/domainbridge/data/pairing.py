@@ -34,7 +34,7 @@ def as_values(column: Any) -> Any:
     """A column of any table library as NumPy values, in which whole numbers stay whole beside a gap."""
     if _is_lazy_column(column):
         column = column.compute()
-    if np.ma.is_masked(column):
+    if isinstance(column, np.ma.MaskedArray) and np.ma.is_masked(column):
         return np.where(column.mask, np.array(None), column.data)
     if nw.dependencies.is_into_series(column) or is_frame(column):
         column = to_pandas(column)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,6 +61,14 @@ def value_codes(values: Iterable[str]) -> dict[str, int]:
         if all(len(each) == 1 for each in found) and len(codes) <= 3:
             return {word: each[0] for words, each in zip(pair, found, strict=True) for word in words} | codes
     return codes
+
+
+def respellings(column: pd.Series, values: Sequence[str]) -> dict[str, str]:
+    """Return the column's cells that `value_codes` takes for other words, each with that word."""
+    if len(codes := value_codes(values)) == len(values):
+        return {}
+    keys = {spelling: value_key(spelling) for spelling in distinct_text(column)[0]}
+    return {cell: values[codes[key]] for cell, key in keys.items() if key in codes and key not in values}
 
 
 def indicator_counts(categories: Mapping[str, Mapping[str, int]], rows: int) -> dict[str, int]:

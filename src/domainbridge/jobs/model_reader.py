@@ -9,6 +9,7 @@ import pandas as pd
 
 from domainbridge.data.outcome import CLASSIFICATION
 from domainbridge.data.tables import as_table, is_frame
+from domainbridge.encode.categories import respellings
 from domainbridge.encode.names import match_names, value_key
 from domainbridge.encode.notation import Notation
 from domainbridge.errors import InputError
@@ -33,6 +34,7 @@ from domainbridge.jobs.numeric_labels import NumericLabels
 from domainbridge.jobs.options import FileOptions
 from domainbridge.numerics.arrays import Rows
 from domainbridge.numerics.chunks import stack_rows
+from domainbridge.wording import listed, quoted
 
 _MOST_OUTPUTS = 2**23
 
@@ -83,7 +85,7 @@ class ModelReader:
             unused = (*ids, *(str(each.name) for each in aside if each is not None))
             rows = self._frame(run) if self.plan else self._matrix(run, unused, first_row)
             if self.plan and first_row == 1:
-                run.notes += language_notes(self.plan, rows)
+                run.notes += language_notes(self.plan, rows) + self._respelled(rows)
             first_row += len(identified)
             if images:
                 kept = screen_images(rows, list(images), next(iter(images.values())), run.notes)
@@ -111,6 +113,13 @@ class ModelReader:
         if outcome.kind == CLASSIFICATION:
             return Spellings({value_key(name): name for name in outcome.names.tolist()})
         return NumericLabels(notation=Notation(self.notation.decimal), is_positive=outcome.lowest >= 0)
+
+    def _respelled(self, rows: pd.DataFrame) -> list[str]:
+        return [
+            f"In {quoted(name)}, the cells {listed(found)} are read as {listed(found.values())}."
+            for name, values in self.plan.categories.items()
+            if (found := respellings(rows[name], values))
+        ]
 
     def _cut(self, run: Run) -> Iterator[Run]:
         """In pieces whose probabilities fit in memory, however many classes there are."""

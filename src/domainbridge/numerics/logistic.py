@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import warnings
+
 import numpy as np
 
 from domainbridge.numerics.arrays import Array, Rows
@@ -13,7 +15,9 @@ def fit_logistic(rows: Rows, labels: Array, costs: Array, *, tol: float = 1e-4) 
     from sklearn.linear_model import LogisticRegression
 
     # Row weights set the strength, because scikit-learn's parameter for it changes name between releases.
-    model = LogisticRegression(max_iter=1000, tol=tol).fit(rows, labels, sample_weight=costs)
+    with warnings.catch_warnings():  # The labels are known to be classes, however many there are.
+        warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
+        model = LogisticRegression(max_iter=1000, tol=tol).fit(rows, labels, sample_weight=costs)
     matrix, offset = model.coef_.T, model.intercept_
     if matrix.shape[1] == 1:
         matrix, offset = np.hstack([-matrix, matrix]) / 2, np.hstack([-offset, offset]) / 2
