@@ -16,6 +16,10 @@ MODELS = Path(__file__).parent / "models"
 FILES = sorted(MODELS.glob("*/*.npz"))
 
 
+def answers(model, rows, **domain):
+    return getattr(model, "predict_proba", model.predict)(rows, **domain)
+
+
 def stored_rows(given):
     if "frame" in given:
         return pd.DataFrame(given["frame"])
@@ -30,9 +34,9 @@ def test_predictions_are_as_saved(path):
     record = json.loads(path.with_name("expected.json").read_text())
     expected, model = record["models"][path.stem], load(path)
     rows = stored_rows(record["rows"][expected["rows"]])
-    assert model.classes_.tolist() == expected["classes"]
-    assert_allclose(model.predict_proba(rows), expected["target"], atol=2e-4)
-    assert_allclose(model.predict_proba(rows, sample_domain=1), expected["source"], atol=2e-4)
+    assert getattr(model, "classes_", np.empty(0)).tolist() == expected.get("classes", [])
+    assert_allclose(answers(model, rows), expected["target"], atol=2e-4)
+    assert_allclose(answers(model, rows, sample_domain=1), expected["source"], atol=2e-4)
 
 
 @pytest.mark.parametrize("release", sorted(MODELS.iterdir()), ids=lambda path: path.name)
@@ -62,7 +66,7 @@ def test_an_old_model_keeps_its_parameters_and_can_be_saved_again(path, tmp_path
     record = json.loads(path.with_name("expected.json").read_text())
     expected = record["models"][path.stem]
     assert_allclose(
-        again.predict_proba(stored_rows(record["rows"][expected["rows"]])), expected["target"], atol=2e-4
+        answers(again, stored_rows(record["rows"][expected["rows"]])), expected["target"], atol=2e-4
     )
 
 
