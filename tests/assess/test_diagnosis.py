@@ -371,3 +371,12 @@ def test_an_offset_along_the_classes_does_not_flatter_the_unadapted_model():
         model.fit(source, labels, X_target=target)
         estimate = diagnose(model, source, labels, X_target=target, full=False).estimate
         assert estimate.value == pytest.approx(model.score(target, labels), abs=0.1)
+
+
+def test_what_trees_gain_without_a_shift_is_not_credited_to_adaptation():
+    source, target = np.random.default_rng(0).normal(size=(2, 3000, 4))
+    labels = (source[:, 0] * source[:, 1] > 0).astype(int)
+    found = diagnose(
+        AutoAdapter().fit(source, labels, X_target=target), source, labels, X_target=target, full=False
+    )
+    assert found.source_only_estimate.value > 0.9

@@ -31,6 +31,8 @@ from domainbridge.numerics.threads import one_thread_pool
 
 #: If one of two classes has a smaller share of the source, accuracy says little, and the ranking is judged.
 _RARE = 0.3
+#: A model that agrees with its own source model on this share of the target has not adapted.
+_AS_UNADAPTED = 0.98
 _FIELDS = len(Predictions._fields)
 
 
@@ -96,7 +98,12 @@ class ClassJudge:
             estimate, expected = self.estimated(opinion, probabilities)
             if not any(each.is_serious for each in found):  # Those would explain a collapse.
                 found += problems.collapsed_predictions(probabilities.argmax(axis=1), opinion, self.classes)
-            if comparable and not isinstance(predictor.model, SourceOnly):
+            agreement = getattr(predictor.model, "unadapted_agreement_", None)
+            if isinstance(agreement, float) and agreement > _AS_UNADAPTED:
+                plain = (
+                    estimate  # A weaker stand-in would credit adaptation with what the source model gains.
+                )
+            elif comparable and not isinstance(predictor.model, SourceOnly):
                 plain = self.estimated(opinion, _unadapted_probabilities(predictor.views))[0]
         measured, remark = self._measured(predictor, answers, random_labels=random_labels, full=full)
         found += problems.harmful_adaptation(measured, by_ranking=by_ranking) if measured else []
