@@ -92,6 +92,8 @@ def locate_images(table: Table, names: Sequence[str]) -> None:
             table.image_names = column
         start = _start_of(filled_sample(column), table)
         paths: list[Any] = table.image_paths or [image_of(cell, start) for cell in column]
+        # A worker process may have another working directory.
+        paths = [path.absolute() if isinstance(path, Path) else path for path in paths]
         table.rows[column.name if name in places else name] = pd.Series(paths, column.index, dtype=object)
 
 
