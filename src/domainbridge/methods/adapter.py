@@ -14,6 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from domainbridge.data.arguments import as_domain_ids, map_domains, task_from_arguments
+from domainbridge.data.outcome import as_labels
 from domainbridge.data.pairing import in_step
 from domainbridge.data.tables import as_table, count_rows
 from domainbridge.data.task import TARGET, Task
@@ -225,6 +226,14 @@ class Adapter(BaseEstimator):
         return task.with_rows(
             {each.id: map_rows(chain(maps[each.id], last), each.rows, width=width) for each in task.each}
         )
+
+    def _scored_rows(self, y: Any, predicted: Array, sample_weight: Any) -> tuple[Array, Array, Array | None]:
+        """The coded labels, the predictions and the weights of the rows that have a label."""
+        labels = as_labels(y, len(predicted), "y")
+        if not (scored := ~self.outcome_.is_blank(labels)).any():
+            raise InputError("no row has a label, so there is nothing to score")
+        weights = None if sample_weight is None else to_numpy(sample_weight)[scored]
+        return self.outcome_.code(labels)[scored], predicted[scored], weights
 
     def _record(self, result: SolverResult[Answer]) -> Answer:
         """Keep an iterative solver's account of itself, and return what it found."""

@@ -9,10 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from domainbridge.data.outcome import Classes, as_labels
+from domainbridge.data.outcome import Classes
 from domainbridge.data.pairing import in_step
 from domainbridge.data.task import Task
-from domainbridge.errors import InputError
 from domainbridge.methods.adapter import Adapter, Solution, with_parameters
 from domainbridge.methods.heads import fit_head
 from domainbridge.numerics.arrays import Array, Rows, to_numpy
@@ -56,12 +55,8 @@ class DomainAdapter(ClassifierMixin, Adapter):
         """Accuracy on the rows that have a label."""
         X, y, sample_weight = in_step(X, y=y, sample_weight=sample_weight)
         predicted = to_numpy(self.predict_proba(X, sample_domain=sample_domain).argmax(axis=1))
-        labels = as_labels(y, len(predicted), "y")
-        scored = ~self.outcome_.is_blank(labels)
-        if not scored.any():
-            raise InputError("no row has a label, so there is nothing to score")
-        weights = None if sample_weight is None else to_numpy(sample_weight)[scored]
-        return float(np.average((self.outcome_.code(labels) == predicted)[scored], weights=weights))
+        truth, predicted, weights = self._scored_rows(y, predicted, sample_weight)
+        return float(np.average(truth == predicted, weights=weights))
 
 
 @with_parameters

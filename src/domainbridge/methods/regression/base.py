@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
-from domainbridge.data.outcome import Quantity, as_labels, is_known
+from domainbridge.data.outcome import Quantity
 from domainbridge.data.pairing import in_step
 from domainbridge.errors import InputError
 from domainbridge.methods.adapter import Adapter
@@ -50,8 +50,5 @@ class DomainRegressor(RegressorMixin, Adapter):
         """R² on the rows that have a label."""
         X, y, sample_weight = in_step(X, y=y, sample_weight=sample_weight)
         predicted = to_numpy(self.predict(X, sample_domain=sample_domain))
-        labels = self.outcome_.code(as_labels(y, len(predicted), "y"))
-        if not (scored := is_known(labels)).any():
-            raise InputError("no row has a label, so there is nothing to score")
-        weights = None if sample_weight is None else to_numpy(sample_weight)[scored]
-        return float(r2_score(labels[scored], predicted[scored], sample_weight=weights))
+        truth, predicted, weights = self._scored_rows(y, predicted, sample_weight)
+        return float(r2_score(truth, predicted, sample_weight=weights))
