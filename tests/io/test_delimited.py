@@ -256,3 +256,22 @@ def test_values_that_spell_column_names_are_not_a_header(tmp_path):
     (tmp_path / "target.csv").write_text("x,y,z\na,b,c\nb,y,a\nz,b,c\na,a,b\nc,c,c\n")
     request = Request(tmp_path / "target.csv", columns=("a", "b", "c"), width=3)
     assert len(read_table(request).rows) == 6
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_threads_change_neither_the_runs_nor_the_notes(separator, tmp_path, monkeypatch):
+    lines = [f"{at / 4},{'V57' if at == 300 else at},w" for at in range(900)]
+    lines[500], lines[700] = "# a comment", '1,2,"open' if separator == "\t" else '1,2,"two\nlines"'
+    file = saved(tmp_path / "a.csv", "\n".join(["x,code,y", *lines]).replace(",", separator))
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 400)
+    read_on = {}
+    for threads in (1, 4):
+        monkeypatch.setattr(pa, "cpu_count", lambda threads=threads: threads)
+        read_on[threads] = list(read_runs(Request(file, label="y")))
+    for one, several in zip(*read_on.values(), strict=True):
+        assert_frame_equal(one.rows, several.rows)
+        assert one.notes == several.notes
+    kinds = [run.rows["code"].dtype.kind for run in read_on[4]]
+    assert kinds == sorted(kinds, reverse=True)
+    assert (kinds[0], kinds[-1], len(several.notes)) == ("f", "O", 1)
+    assert sum(len(run.rows) for run in read_on[4]) == 899

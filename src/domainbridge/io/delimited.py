@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import csv
 import io
 import itertools
@@ -22,12 +21,15 @@ from domainbridge.io.table import Request, Table
 from domainbridge.io.text import MAX_ROW_CHARACTERS, next_line, open_text
 from domainbridge.io.trimming import FOOTER_COLUMNS, FOOTER_ROWS, footer_length
 from domainbridge.numerics.memory import require_memory
+from domainbridge.numerics.threads import map_ahead
 from domainbridge.wording import quoted
 
-BLOCK_CHARACTERS = 1 << 23
+BLOCK_CHARACTERS = 1 << 22
 _CACHE_BYTES = 1 << 20
 # Each block pays a price for every column. So that the time stays linear, blocks grow with the width from here on.
 _WIDE = 1000
+# Each holds a block, and with more the one thread that reads the text would not keep up.
+_MOST_THREADS = 4
 _GLANCE_CHARACTERS = 1 << 16
 _GLANCE_LINES = 12
 _MAX_LOOSE_LINES = 5
@@ -42,7 +44,7 @@ _DECIMALS = {
 
 
 def read_delimited(request: Request) -> Iterator[Table]:
-    """Yield a delimited file in runs of rows, holding one run in memory at a time."""
+    """Yield a delimited file in runs of rows, holding a few in memory at a time."""
     with open_text(request) as text:
         head = _head(text, request)
         dialect = find_dialect(head, request)
@@ -52,13 +54,32 @@ def read_delimited(request: Request) -> Iterator[Table]:
         for row in body[:4]:
             numbers.screen(row)
         splitter = _Splitter(dialect, layout)
-        size = BLOCK_CHARACTERS * max(1, len(layout.names) // (4 * _WIDE))
-        for block, last in _blocks(start, text, dialect, request, size):
-            block = splitter.without_padding(block) if last else block
-            if block and len(run := splitter.split(block)):
-                run = numbers.convert(run)
-                run = run.slice(0, len(run) - _footer(run, request, layout)) if last else run
-                yield Table(request.name, run, named=layout.named, decimal=decimal, notes=layout.notes)
+        size = BLOCK_CHARACTERS * max(1, len(layout.names) // (2 * _WIDE))
+        for run, last in _runs(_blocks(start, text, dialect, request, size), splitter, numbers):
+            run = run.slice(0, len(run) - _footer(run, request, layout)) if last else run
+            yield Table(request.name, run, named=layout.named, decimal=decimal, notes=layout.notes)
+
+
+def _runs(
+    blocks: Iterator[tuple[str, bool]], splitter: _Splitter, numbers: PlainNumbers
+) -> Iterator[tuple[pa.Table, bool]]:
+    """Yield each block's cells, and whether it is the last. Threads do all that does not depend on the order."""
+
+    def prepare(item: tuple[bytes, bool, bool]) -> tuple[Any, ...]:
+        data, quoting, _ = item
+        run = splitter.split_regular(data, quoting)
+        return item, run, None if run is None else numbers.find(run)
+
+    items = (
+        ((splitter.without_padding(block) if last else block).encode(), splitter.dialect.quoting, last)
+        for block, last in blocks
+    )
+    threads = min(pa.cpu_count(), _MOST_THREADS)
+    for (data, quoting, last), run, found in map_ahead(prepare, items, threads=threads, ahead=threads):
+        if run is None and data:
+            found = numbers.find(run := splitter.split(data, quoting))
+        if run:
+            yield numbers.settle(run, found), last
 
 
 def _footer(run: pa.Table, request: Request, layout: Layout) -> int:
@@ -150,12 +171,16 @@ class _Splitter:
             self.layout.notes.append(f"{self.file}: skipped {len(rows):,} empty rows at the end.")
         return block[:end] + rest.rstrip("\0\x1a") + (f"\n{rows[0]}" if len(rows) == 1 else "")
 
-    def split(self, block: str) -> pa.Table:
-        data = block.encode()
-        with contextlib.suppress(pa.ArrowInvalid):  # A row may be longer than a piece that fits the cache.
-            return self._read(data, _CACHE_BYTES * (1 + 4 * len(self.types) // _WIDE))
+    def split_regular(self, data: bytes, quoting: bool) -> pa.Table | None:
+        """Return None for a row of the wrong length, or one longer than a piece that fits the cache."""
         try:
-            return self._read(data, len(data) + 1)
+            return self._read(data, quoting, _CACHE_BYTES * (1 + 4 * len(self.types) // _WIDE))
+        except pa.ArrowInvalid:
+            return None
+
+    def split(self, data: bytes, quoting: bool) -> pa.Table:
+        try:
+            return self._read(data, quoting, len(data) + 1, self._misfit)
         except pa.ArrowInvalid as error:
             if self.fault is None:
                 raise
@@ -165,16 +190,16 @@ class _Splitter:
                 f"separator needs quotes), or give --separator if it is not {self.separator!r}."
             ) from error
 
-    def _read(self, data: bytes, piece_bytes: int) -> pa.Table:
+    def _read(self, data: bytes, quoting: bool, piece_bytes: int, misfit: Any = None) -> pa.Table:
         return arrow_csv.read_csv(
             pa.BufferReader(data),
             arrow_csv.ReadOptions(column_names=self.layout.names, block_size=piece_bytes, use_threads=False),
             arrow_csv.ParseOptions(
                 delimiter=self.separator,
-                quote_char=self.dialect.quoting and '"',
+                quote_char=quoting and '"',
                 newlines_in_values=b'"' in data,
                 ignore_empty_lines=len(self.types) > 1,
-                invalid_row_handler=self._misfit,
+                invalid_row_handler=misfit,
             ),
             arrow_csv.ConvertOptions(column_types=self.types, check_utf8=False),
         )

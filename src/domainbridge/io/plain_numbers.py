@@ -30,28 +30,36 @@ class PlainNumbers:
 
     def convert(self, run: pa.Table) -> pa.Table:
         """Convert a run whose columns are all large strings without nulls."""
-        columns = run.columns
-        found = dict(self._plain(columns))
+        return self.settle(run, self.find(run))
+
+    def find(self, run: pa.Table) -> dict[int, pa.Array]:
+        """Return the values of the run's plain columns, by place. Threads may do this ahead of `settle`."""
+        return dict(self._plain(run)) if len(run) else {}
+
+    def settle(self, run: pa.Table, found: dict[int, pa.Array]) -> pa.Table:
+        """Put in the values `found` for the columns that were plain in all runs before."""
+        found = {at: found[at] for at in self.places if at in found}
         if not self.started:  # Among no numbers, NA may be a word.
             found = {at: values for at, values in found.items() if values.null_count < len(run)}
         self.places, self.started = list(found), True
-        return pa.table([found.get(at, column) for at, column in enumerate(columns)], run.column_names)
+        columns = [found[at] if at in found else run.column(at) for at in range(run.num_columns)]
+        return pa.table(columns, run.column_names)
 
     def screen(self, row: Sequence[str]) -> None:
         """Rule out the columns that have a word in this row, which spares a closer look at them."""
         plain, gaps = re.compile(self.pattern).match, set(_GAPS.to_pylist())
         self.places = [at for at in self.places if (cell := row[at].strip()) in gaps or plain(cell)]
 
-    def _plain(self, columns: list[pa.ChunkedArray]) -> Iterator[tuple[int, pa.Array]]:
+    def _plain(self, run: pa.Table) -> Iterator[tuple[int, pa.Array]]:
         """Yield the place and the values of each column that is still plain.
 
         Short columns go many at a time, so that the cost is by the cell however wide the table.
         """
-        rows = len(columns[0])
+        rows, places = len(run), self.places
         step = max(1, _CACHED_CELLS // rows)
-        for start in range(0, len(self.places), step):
-            group = self.places[start : start + step]
-            cells = pa.concat_arrays([chunk for at in group for chunk in columns[at].chunks])
+        for start in range(0, len(places), step):
+            group = places[start : start + step]
+            cells = pa.concat_arrays([chunk for at in group for chunk in run.column(at).chunks])
             plain: Iterable[int] = range(len(group))
             if (values := self._quickly(cells)) is None:
                 values, sound = self._carefully(cells)

@@ -1,7 +1,7 @@
 """Sharing the cores between NumPy's BLAS, SciPy's BLAS and our own passes over rows."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
@@ -79,14 +79,22 @@ def in_threads(
         yield from map(function, items)
         return
     with one_core() as cores:
-        if cores == 1:
-            yield from map(function, items)
-            return
-        with ThreadPoolExecutor(threads := min(cores, _MOST_THREADS)) as pool:
-            waiting = deque[Future[Any]]()
-            for item in items:
-                waiting.append(pool.submit(function, item))
-                if len(waiting) > 2 * threads:
-                    yield waiting.popleft().result()
-            while waiting:
+        threads = min(cores, _MOST_THREADS)
+        yield from map_ahead(function, items, threads=threads, ahead=2 * threads)
+
+
+def map_ahead(
+    function: Callable[[Item], Result], items: Iterable[Item], *, threads: int, ahead: int
+) -> Iterator[Result]:
+    """``map(function, items)``, with the `threads` at work on up to `ahead` items beyond the one yielded."""
+    if threads == 1:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        waiting = deque[Future[Any]]()
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > ahead:
                 yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
