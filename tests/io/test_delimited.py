@@ -156,6 +156,40 @@ def test_columns_named_by_numbers(label, tmp_path):
     np.testing.assert_array_equal(inputs.task.sources[0].rows, table.iloc[:, :3])
 
 
+CODE_PAGES = {
+    "cp1252": [
+        "£5 £10",
+        "°C K",
+        "µg mg",
+        "Orléans Paris",
+        "España México",
+        "naïve ok",
+        "m² m³",
+        "größer klein",
+    ],
+    "cp1250": ["Łódź Kraków Gdańsk", "muž žena"],
+    "cp1251": ["да нет"],
+    "cp1254": ["kadın erkek"],  # noqa: RUF001
+    "cp932": ["はい いいえ", "正常 異常"],
+    "gbk": ["是 否"],
+    "big5": ["台北 高雄"],
+    "mac-roman": ["Zürich Köln München"],
+}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"), [(page, words.split()) for page, cases in CODE_PAGES.items() for words in cases]
+)
+@pytest.mark.parametrize("rows", [4, 400])
+def test_a_few_words_among_numbers_tell_the_code_page(encoding, words, rows, tmp_path):
+    labels = [words[at % len(words)] for at in range(rows)]
+    text = "age,weight,label\r\n" + "".join(f"{at},{at / 7:.2f},{word}\r\n" for at, word in enumerate(labels))
+    table = read_table(Request(file := saved(tmp_path / "a.csv", text.encode(encoding))))
+    assert table.rows["label"].tolist() == labels
+    assert "give --encoding" in table.notes[0]
+    assert not read_table(Request(file, encoding=encoding)).notes
+
+
 def test_a_late_accent_decides_the_encoding(tmp_path):
     file = saved(tmp_path / "a.csv", "x,city\n" + "1,Oslo\n" * 50_000 + "2,Zürich\n")
     assert read_table(Request(file)).rows["city"].iloc[-1] == "Zürich"

@@ -12,7 +12,7 @@ import pyarrow as pa
 from domainbridge.errors import InputError
 from domainbridge.io.plain_numbers import PlainNumbers
 from domainbridge.io.table import Request, Table, refuse_repeated_names
-from domainbridge.io.text import next_line, open_text
+from domainbridge.io.text import encoding_notes, next_line, open_text
 from domainbridge.wording import quoted
 
 RUN_CELLS = 1 << 20
@@ -45,6 +45,7 @@ def read_arff(request: Request) -> Iterator[Table]:
         attributes = _attributes(lines, request.name)
         names, rows = [each.name for each in attributes], _Rows(attributes, request.name)
         refuse_repeated_names(names, request.name)
+        rows.notes += encoding_notes(text, request)
         numbers = PlainNumbers((at for at in request.convertible(names) if attributes[at].numeric), ".")
         while run := list(itertools.islice(lines, max(256, RUN_CELLS // len(names)))):
             cells = zip(*itertools.starmap(rows.cells, run), strict=True)

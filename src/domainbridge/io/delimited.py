@@ -18,7 +18,7 @@ from domainbridge.io.dialect import Dialect, find_dialect
 from domainbridge.io.header import HEAD_ROWS, Grid, Layout, find_layout
 from domainbridge.io.plain_numbers import PlainNumbers
 from domainbridge.io.table import Request, Table
-from domainbridge.io.text import MAX_ROW_CHARACTERS, next_line, open_text
+from domainbridge.io.text import MAX_ROW_CHARACTERS, encoding_notes, next_line, open_text
 from domainbridge.io.trimming import FOOTER_COLUMNS, FOOTER_ROWS, footer_length
 from domainbridge.numerics.memory import require_memory
 from domainbridge.numerics.threads import map_ahead
@@ -49,6 +49,7 @@ def read_delimited(request: Request) -> Iterator[Table]:
         head = _head(text, request)
         dialect = find_dialect(head, request)
         layout, start, body = _find_data(dialect.whole_rows(head, text), dialect, request)
+        layout.notes += encoding_notes(text, request)
         decimal = request.decimal or _decimal_mark(body) or ("." if dialect.separator == "," else "")
         numbers = PlainNumbers(request.convertible(layout.names, named=layout.named), decimal)
         for row in body[:4]:
