@@ -105,11 +105,14 @@ def summarise(
 ) -> Summary:
     """Of ``before(rows)``, which is never held whole. Rows labelled -1 count in the moments only."""
     # Summing around a rough mean keeps float32 products accurate.
-    origin = before(first_rows(rows)).mean(axis=0)
+    first = before(first_rows(rows))
+    origin = first.mean(axis=0)
+    if is_centred := bool((np.abs(origin) <= first.std(axis=0)).all()):
+        origin = np.zeros_like(origin)
     counts = np.zeros(n_classes) if labels is None else class_counts(labels, n_classes, weights)
 
     def sums(chunk: Rows, labels: Any, roots: Any) -> tuple[Any, ...]:
-        shifted = weighed(before(chunk) - like(origin, chunk), roots)
+        shifted = weighed(before(chunk) if is_centred else before(chunk) - like(origin, chunk), roots)
         total = column_sums(shifted) if roots is None else roots @ shifted
         by_class = 0.0 if labels is None else weighed(one_hot(labels, n_classes, chunk), roots).T @ shifted
         return total, shifted.T @ shifted, by_class

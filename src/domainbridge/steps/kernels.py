@@ -55,8 +55,10 @@ def median_gamma(rows: Rows) -> float:
     """One over the median squared distance between different rows: a kernel width for any scale."""
     sample = sample_rows(rows, _WIDTH_ROWS).astype(np.float64)
     distances = squared_distances(sample, sample)
-    apart = distances[distances > 1e-9 * distances.max()]
-    return 1 / float(np.median(apart)) if len(apart) else 1.0
+    apart = np.sort(
+        distances[np.tri(len(distances), k=-1, dtype=bool) & (distances > 1e-9 * distances.max())]
+    )
+    return 2 / float(apart[len(apart) // 2] + apart[(len(apart) - 1) // 2]) if len(apart) else 1.0
 
 
 def gaussian_kernel(landmarks: Rows, gamma: float | str = "auto") -> GaussianKernel:

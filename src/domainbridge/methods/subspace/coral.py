@@ -10,11 +10,12 @@ import numpy as np
 
 from domainbridge.data.task import Task
 from domainbridge.methods.adapter import with_parameters
-from domainbridge.methods.subspace.moment_adapter import MomentAdapter
+from domainbridge.methods.subspace.moment_adapter import SMALL_WIDTH, MomentAdapter
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.maps import IDENTITY, Linear, RowMap
 from domainbridge.numerics.spectral import matrix_power
 from domainbridge.numerics.summaries import Moments
+from domainbridge.numerics.threads import in_threads
 
 
 def solve_coral(task: Task, each: list[Moments], centres: list[Array], ridge: float) -> dict[int, RowMap]:
@@ -23,18 +24,20 @@ def solve_coral(task: Task, each: list[Moments], centres: list[Array], ridge: fl
     first_target, width = len(task.sources), len(centres[0])
     variance = sum(np.trace(part.scatter) for part in each) / (sum(counts) * width)
 
-    def power(part: Moments, exponent: float) -> Array:
+    def power(wanted: tuple[Moments, float]) -> Array:
+        part, exponent = wanted
         return matrix_power(part.covariance + ridge * (variance or 1.0) * np.eye(width), exponent)
 
-    colouring = power(reduce(add, each[first_target:]), 0.5)
+    moved = each if len(task.targets) > 1 else each[:first_target]
+    wanted = [(reduce(add, each[first_target:]), 0.5), *((part, -0.5) for part in moved)]
+    colouring, *whitenings = (
+        in_threads(power, wanted, fewest=2) if width <= SMALL_WIDTH else map(power, wanted)
+    )
     destination = np.average(centres[first_target:], axis=0, weights=counts[first_target:])
-    maps: dict[int, RowMap] = {}
-    for domain, part, centre in zip(task.each, each, centres, strict=True):
-        if domain.id < 0 and len(task.targets) == 1:
-            maps[domain.id] = IDENTITY
-        else:
-            matrix = power(part, -0.5) @ colouring
-            maps[domain.id] = Linear(matrix, destination - centre @ matrix)
+    maps: dict[int, RowMap] = {domain.id: IDENTITY for domain in task.each}
+    for domain, whitening, centre in zip(task.each, whitenings, centres, strict=False):
+        matrix = whitening @ colouring
+        maps[domain.id] = Linear(matrix, destination - centre @ matrix)
     return maps
 
 

@@ -18,7 +18,7 @@ from domainbridge.numerics.summaries import Moments, summarise
 from domainbridge.numerics.threads import one_core
 
 # Up to this width, a matrix of columns by columns is not worth a second core.
-_SMALL_WIDTH = 512
+SMALL_WIDTH = 512
 
 
 class MomentAdapter(RepresentationAdapter):
@@ -41,8 +41,8 @@ class MomentAdapter(RepresentationAdapter):
     def _solve(self, task: Task) -> Solution:
         summaries = [summarise(domain.rows, domain.labels, task.n_classes) for domain in task.each]
         each = [summary.moments for summary in summaries]
-        with one_core() if len(each[0].mean) <= _SMALL_WIDTH else nullcontext():
-            maps = self._align(task, each, self._centres(task, [part.mean for part in each]))
+        maps = self._align(task, each, self._centres(task, [part.mean for part in each]))
+        with one_core() if len(each[0].mean) <= SMALL_WIDTH else nullcontext():
             if self._classifier(task) == "ridge" and len(task.sources) == 1 and not len(task.known):
                 step = cast(Linear, maps[task.sources[0].id])
                 return Solution(ridge_head_after(step, summaries[0], task), maps)
