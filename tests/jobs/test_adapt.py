@@ -145,3 +145,10 @@ def test_folders_of_parquet_files_on_a_cluster(tmp_path):
     assert moved[0] == in_memory.to_dict()["moved_columns"][0]
     predict_file("model", "c", "again.csv", FileOptions(id=("PatientId",)))
     assert_frame_equal(pd.read_csv("again.csv"), lines, atol=1e-3)
+
+
+@pytest.mark.parametrize("word", ["threads", "processes", "sync", "", "8786", "scheduler.json"])
+def test_a_scheduler_that_is_no_address_is_refused_before_dask_is_asked(word, monkeypatch):
+    monkeypatch.setattr("domainbridge.jobs.cluster.import_extra", lambda *_: pytest.fail("it would connect"))
+    with pytest.raises(InputError, match="takes the address of a Dask scheduler"):
+        adapt(scheduler=word)

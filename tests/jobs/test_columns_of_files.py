@@ -83,6 +83,24 @@ def test_number_and_text_overrule_the_guess_and_are_saved():
         read_inputs(["s.csv"], "t.csv", TableOptions(label="label", number=("age",), text=("age",)))
 
 
+@pytest.mark.parametrize(
+    ("file", "given", "written_back"),
+    [
+        ("s.parquet", [1.0, 2.0, None], {"1.0", "2.0"}),
+        ("s.parquet", np.float32([1, 2, 2]), {"1.0", "2.0"}),
+        ("s.parquet", pd.array([1, 2, None], "Int64"), {"1", "2"}),
+        ("s.xlsx", ["1.0", "2.0", None], {"1.0", "2.0"}),
+        ("s.xlsx", [1.0, 2.0, None], {"1", "2"}),  # A sheet has one kind of number, and shows it so.
+    ],
+)
+def test_stored_labels_come_back_in_their_own_type(file, given, written_back):
+    source = numbers(60).assign(label=pd.Series(given).iloc[np.arange(60) % 3].array)
+    source.to_parquet(file) if file.endswith("parquet") else source.to_excel(file, index=False)
+    written(numbers(40, 1).iloc[:, :3].assign(label=[1, 2] * 20), "t.csv")
+    assert set(adapt(f"{file} t.csv", "--save m.npz")["prediction"]) <= written_back
+    assert set(run("predict m.npz t.csv")["prediction"]) <= written_back
+
+
 def test_labels_come_back_as_they_are_written():
     (
         written(numbers(60).assign(label=["1.0", "2.0"] * 30), "s.csv"),

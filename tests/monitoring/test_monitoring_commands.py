@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from domainbridge import load
+from domainbridge import check, load
 from domainbridge.cli import main
+from domainbridge.io import delimited
 from tests.streams import CENTRES, customers, few, prices
 
 FORMAT_1 = Path(__file__).parents[1] / "store" / "models"
@@ -164,3 +165,36 @@ def test_check_measures_the_predictions_that_a_saved_threshold_gives(run):
     predicted, checked = run("predict eager.npz march.csv -o out.csv"), run("check eager.npz march.csv")
     share = (customers(seed=1).label == "leave").mean()
     assert checked["batches"][0]["accuracy"] == predicted["accuracy"] == pytest.approx(share)
+
+
+def test_python_follows_a_saved_threshold_as_the_commands_do(run):
+    run(
+        "update model.npz march.csv --target-labels ignore --positive leave --threshold 1e-4 --save eager.npz"
+    )
+    summary, model = run("predict eager.npz march.csv -o out.csv"), load("eager.npz")
+    rows = pd.read_csv("march.csv")
+    labels, written = rows.pop("label"), pd.read_csv("out.csv").prediction
+    assert model.rule_ == {"positive": "leave", "threshold": 1e-4}
+    assert model.predict(rows).tolist() == written.tolist()
+    assert (written != model.classes_[model.predict_proba(rows).argmax(axis=1)]).any()
+    assert model.score(rows, labels) == check(model, rows, labels).accuracy == summary["accuracy"]
+
+
+def test_one_file_with_a_domain_column_gives_what_split_files_do(run, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 2000)
+    monkeypatch.setattr(delimited, "_GLANCE_CHARACTERS", 100)
+    target = customers(seed=2, shift=3).assign(label=None)
+    parts = customers().assign(country="France"), target.assign(country=["Korea,South", "Peru"] * 150)
+    pd.concat(parts).to_csv("all.csv", index=False)
+    target.to_csv("target.csv", index=False)
+    chosen = "--domain country --target Korea,South --target peru"
+    trained = run(f"train all.csv --label label {chosen} --save own.npz")
+    assert (trained["sources"][0]["rows"], list(trained["left_out"])) == (300, ["country"])
+    for command in ("update", "predict"):
+        run(f"{command} own.npz all.csv {chosen} -o one.csv")
+        run(f"{command} model.npz target.csv -o two.csv")
+        one, two = pd.read_csv("one.csv"), pd.read_csv("two.csv")
+        pd.testing.assert_frame_equal(one, two.assign(row=two.row + 300))
+    assert run(f"check own.npz all.csv {chosen}", 1)["batches"][0]["rows"] == 300
+    assert "no row has 'Pero'" in run("update own.npz all.csv --domain country --target Pero -o a.csv", 2)
+    assert "together" in run("update own.npz all.csv --domain country -o a.csv", 2)

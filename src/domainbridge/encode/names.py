@@ -34,6 +34,8 @@ def name_key(name: object) -> str:
 
 def value_key(value: object) -> str:
     """Return one spelling for a class or category: " Sick." matches "sick", and "+1.0" matches 1."""
+    if isinstance(value, str) and value.isascii() and value.isalnum() and value[0].isalpha():
+        return value.lower()  # The usual case, for which the rest would take ten times as long.
     key = " ".join(unicodedata.normalize("NFKC", tidy(value)).casefold().replace("\u2212", "-").split())
     if _EXPONENT_FORM.fullmatch(key):  # as numpy.savetxt writes a class number
         key = repr(float(key))

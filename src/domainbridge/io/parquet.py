@@ -149,7 +149,7 @@ def read_parquet(request: Request) -> Iterator[Table]:
             columns = part.columns(batch, first)
             rows = converter.table({name: columns[name] for name in order}, count + 1)
             first, count = first + len(batch), count + len(batch)
-            yield Table(request.name, rows, notes=converter.notes)
+            yield Table(request.name, rows, typed=True, notes=converter.notes)
 
 
 def decoded_bytes(request: Request) -> int:

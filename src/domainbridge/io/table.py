@@ -69,6 +69,7 @@ class Table:
     named : whether the file names its columns.
     indexed : whether columns are svmlight indices, whose first number and count a file does not state.
     decimal : the decimal mark that the reader saw, or that the separator implies.
+    typed : whether the format keeps whole numbers apart from floats, as a sheet or a matrix does not.
     notes : what the user should know about how the file was read.
     folder : where the paths in its cells start from.
     image_paths : a folder's images. Its cells are text, which cannot spell a name that is not UTF-8.
@@ -82,6 +83,7 @@ class Table:
     named: bool = True
     indexed: bool = False
     decimal: str = ""
+    typed: bool = False
     notes: list[str] = field(default_factory=list)
     folder: Path = Path()
     image_paths: list[Path] | None = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -23,8 +24,11 @@ from domainbridge.jobs.features import separate_features
 from domainbridge.jobs.identifiers import identify_rows
 from domainbridge.jobs.inputs import File, Inputs, gather_inputs
 from domainbridge.jobs.options import TableOptions
+from domainbridge.wording import quoted
 
 CONNECT_SECONDS = 10
+# A word alone, such as "threads", would be looked up as a host.
+_ADDRESS = re.compile(r"\w+://\S+|\S+:\d+")
 _SAMPLED_PIECES = 8
 _SAMPLE_ROWS = 20_000
 
@@ -32,6 +36,11 @@ _SAMPLE_ROWS = 20_000
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Run Dask work on the scheduler at `address` for the length of the block."""
+    if not _ADDRESS.fullmatch(address):
+        raise InputError(
+            f"--scheduler takes the address of a Dask scheduler, as in tcp://host:8786; got {quoted(address)}. "
+            "Leave it out to run on this machine's cores."
+        )
     distributed = import_extra("distributed", "dask", "--scheduler needs Dask")
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS)
@@ -103,7 +112,7 @@ def _open(file: File, options: TableOptions) -> tuple[list[Piece], Table]:
             [frame.iloc[:: -(-len(frame) * len(chosen) // _SAMPLE_ROWS)].copy() for frame in frames]
         )
     sample.attrs["file"] = request.name
-    return pieces, Table(request.name, sample)
+    return pieces, Table(request.name, sample, typed=True)
 
 
 def _gather(pieces: list[Piece], names: list[str]) -> pd.DataFrame:

@@ -25,9 +25,9 @@ def request_for(
 
     The columns in `as_written` stay text, however few words this file happens to have in them.
     """
-    given = [*options.id, *filter(None, [known.get("label")])]
+    given = [*options.id, *filter(None, [known.get("label"), options.domain])]
     if isinstance(options, TableOptions):
-        given += [*options.category, *options.text, *options.ignore, *filter(None, [options.domain])]
+        given += [*options.category, *options.text, *options.ignore]
     verbatim = tuple({*as_written, *(part.strip() for item in given for part in (item, *item.split(",")))})
     known |= {"format": options.format, "encoding": options.encoding, "separator": options.separator}
     return Request(*split_pick(file), decimal=options.decimal_mark, verbatim=verbatim, **known)

@@ -36,6 +36,8 @@ class Features:
     layout: dict[str, Any]
     label: str = "label"
     label_declared: bool = False
+    #: As `Table.typed`, of every source.
+    label_typed: bool = False
     ids: pd.DataFrame | None = None
     left_out: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -154,6 +156,7 @@ def _of_frames(tables: list[Table], options: TableOptions) -> Features:
         layout={"columns": names, "label": label},
         label=label,
         label_declared=roles.get(label) == CATEGORY or first.is_image_folder,
+        label_typed=all(table.typed for table in tables[:-1]),
         ids=identified,
         left_out=left_out,
         notes=_gaps_in_target(rows[-1], kinds, target.name),
@@ -246,7 +249,9 @@ def _label_cells(table: Table, label: str, *, needed: bool) -> Any:
     if table.labels is not None:
         return pd.Series(table.labels)
     if needed:
-        find_columns([label], table.rows.columns, table.name, "Every file but the last is a labelled source.")
+        find_columns(
+            [label], table.rows.columns, table.name, "A source needs it, and the sources come first."
+        )
     return table.rows.get(label)
 
 

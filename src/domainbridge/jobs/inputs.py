@@ -19,7 +19,7 @@ from domainbridge.io.csv_writer import check_csv_name
 from domainbridge.io.reading import read_table
 from domainbridge.io.table import Table, split_pick
 from domainbridge.jobs.column_matching import request_for
-from domainbridge.jobs.domain_column import split_domains
+from domainbridge.jobs.domain_column import has_domain_column, split_domains
 from domainbridge.jobs.encoded_inputs import find_images
 from domainbridge.jobs.features import Features, separate_each_side, separate_features
 from domainbridge.jobs.identifiers import identify_rows
@@ -94,11 +94,7 @@ def read_inputs(
 
 def read_tables(files: Sequence[File], options: TableOptions) -> list[Table]:
     """Read the first source, and then the other files with what it has told. ``--domain`` splits the last."""
-    if bool(options.domain) != bool(options.target):
-        raise InputError(
-            "Give --domain and --target together: the column, and its value in the target's rows."
-        )
-    if options.domain:
+    if has_domain_column(options):
         files = [*(file for file in files[:-1] if not _is_same_file(file, files[-1])), files[-1]]
     first = read_table(request_for(files[0], options, label=options.label))
     columns = tuple(first.rows.columns) if first.named else ()
@@ -201,7 +197,7 @@ def _labelled_rows(
         labels = classes.read(column)
         kept = pd.notna(labels)
         if not kept.any():
-            raise InputError(f"{table.name} has no labels. Every file but the last is a labelled source.")
+            raise InputError(f"{table.name} has no labels. A source needs them, and the sources come first.")
         if not kept.all():
             notes.append(f"{table.name}: left out {(~kept).sum():,} of its rows, which have no label.")
         rows = as_table(rows, "X")

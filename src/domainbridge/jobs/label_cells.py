@@ -71,7 +71,9 @@ class Spellings:
         return labels if isinstance(first, str) else labels.astype(type(first))
 
 
-def find_classes(columns: Sequence[pd.Series], where: str, notes: list[str], *, declared: bool) -> Spellings:
+def find_classes(
+    columns: Sequence[pd.Series], where: str, notes: list[str], *, declared: bool, typed: bool
+) -> Spellings:
     """Collect the classes in the sources' label columns, and refuse a column that holds none."""
     written = Counter[str]()
     for column in columns:
@@ -92,15 +94,19 @@ def find_classes(columns: Sequence[pd.Series], where: str, notes: list[str], *, 
         _refuse_too_many(real, where)
     names = {key: counts.most_common(1)[0][0] for key, counts in sorted(real.items())}
     if all(_is_integer(key, name) for key, name in names.items()):
-        # A stored 1.0 says nothing: sheets and matrices hold every number so.
-        as_text = all(is_written(column) and column.dtype != object for column in columns)
-        if not (as_text and all(_WITH_ZEROS.fullmatch(name) for name in names.values())):
+        # Unless the format is `typed`, a stored 1.0 says nothing: sheets and matrices hold every number so.
+        as_given = typed or all(map(_is_text, columns))
+        if not (as_given and all(_WITH_ZEROS.fullmatch(name) for name in names.values())):
             return Spellings({key: int(key) for key in sorted(names, key=int)})
         if all(name == str(float(key)) for key, name in names.items()):
             return Spellings({key: float(key) for key in sorted(names, key=int)})
         return Spellings(names)
     notes += [f"{listed(counts)} are read as one class." for counts in real.values() if len(counts) > 1][:5]
     return Spellings({key: _spelling(key, name) for key, name in names.items()}, frozenset(blanks))
+
+
+def _is_text(column: pd.Series) -> bool:
+    return is_written(column) and (column.dtype != object or pd.api.types.infer_dtype(column) == "string")
 
 
 def _is_integer(key: str, name: str) -> bool:

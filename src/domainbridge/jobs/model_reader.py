@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -16,6 +17,7 @@ from domainbridge.errors import InputError
 from domainbridge.io.reading import read_runs
 from domainbridge.io.table import Table, numbered_names
 from domainbridge.jobs import column_matching
+from domainbridge.jobs.domain_column import has_domain_column, target_runs
 from domainbridge.jobs.encoded_inputs import (
     image_columns,
     keep_class_folders,
@@ -68,19 +70,15 @@ class ModelReader:
         self.notes: dict[str, None] = {}
 
     def runs(self, file: File) -> Iterator[Run]:
-        request = column_matching.request_for(
-            file, self.options, self._as_written(), columns=tuple(self.names), width=self.width
-        )
         first_row, images, any_left = 1, image_columns(self.plan), False
-        for run in read_runs(request):
-            if self.plan:
-                self._name_columns(run)
-            locate_images(run, list(images))
-            keep_class_folders(run, self.label, getattr(self.model, "classes_", ()))
+        read = partial(self._named_runs, file)
+        for run in target_runs(read, self.options) if has_domain_column(self.options) else read():
             ids = self.options.id
             if run.is_frame:
                 ids = tuple(column_matching.resolve_columns(ids, list(run.rows.columns), run.name))
             identified = identify_rows(run, ids, first_row)
+            if self.options.domain:
+                identified["row"] = run.rows.index
             aside = [self._labels(run), self._batches(run)]
             unused = (*ids, *(str(each.name) for each in aside if each is not None))
             rows = self._frame(run) if self.plan else self._matrix(run, unused, first_row)
@@ -98,6 +96,17 @@ class ModelReader:
                 yield from self._cut(Run(identified, rows, numbers, *aside))
         if not any_left:
             raise no_image_read(str(file), list(self.notes))
+
+    def _named_runs(self, file: File) -> Iterator[Table]:
+        request = column_matching.request_for(
+            file, self.options, self._as_written(), columns=tuple(self.names), width=self.width
+        )
+        for run in read_runs(request):
+            if self.plan:
+                self._name_columns(run)
+            locate_images(run, list(image_columns(self.plan)))
+            keep_class_folders(run, self.label, getattr(self.model, "classes_", ()))
+            yield run
 
     def whole(self, file: File) -> Run:
         """All of a file, as one run."""
@@ -175,7 +184,8 @@ class ModelReader:
         if run.indexed:
             self.first_index = column_matching.align_indices([run], self.width, self.first_index)
         elif run.is_frame:
-            run.rows = run.rows.drop(columns=list(unused), errors="ignore")
+            domain = [str(_column(run, self.options.domain).name)] if self.options.domain else []
+            run.rows = run.rows.drop(columns=[*unused, *domain], errors="ignore")
             run.rows = self._frame(run).to_numpy()
         if run.rows.shape[1] != self.width:
             raise InputError(

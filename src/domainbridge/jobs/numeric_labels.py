@@ -95,7 +95,7 @@ def find_labels(features: Features, options: TableOptions, where: str, notes: li
     if task != REGRESSION and not (task is None and match_names(options.number, [features.label])):
         is_declared = features.label_declared or task == CLASSIFICATION
         try:
-            classes = find_classes(columns, where, notes, declared=is_declared)
+            classes = find_classes(columns, where, notes, declared=is_declared, typed=features.label_typed)
         except TooManyClassesError:
             if not _holds_numbers(columns[0]):
                 raise

@@ -28,6 +28,10 @@ class FileOptions:
     encoder
         The pretrained model for free text: auto, a name on the Hugging Face hub, or a folder. A model of images
         replaces their default. May be repeated. With a saved model, where its encoder is now.
+    domain
+        With one file for both domains, the column that tells them apart, such as a country or a month.
+    target
+        The value of the --domain column that marks the target's rows. May be repeated.
     """
 
     id: tuple[str, ...] = ()
@@ -36,6 +40,8 @@ class FileOptions:
     separator: str | None = None
     decimal: Literal["point", "comma"] | None = None
     encoder: tuple[str, ...] = ()
+    domain: str | None = None
+    target: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if isinstance(self.encoder, str | Path):
@@ -118,16 +124,10 @@ class TableOptions(SourceOptions):
         them. By default a few are trained on, and a full column is an answer key.
     labels
         A file of target labels to train on, as written by suggest and filled in by you.
-    domain
-        With one file for both domains, the column that tells them apart, such as a country or a month.
-    target
-        The value of the --domain column that marks the target's rows. May be repeated.
     """
 
     target_labels: Literal["train", "score", "ignore"] | None = None
     labels: Path | None = None
-    domain: str | None = None
-    target: tuple[str, ...] = ()
 
 
 def check_jobs(n_jobs: int | None) -> None:

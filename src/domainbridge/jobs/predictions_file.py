@@ -47,7 +47,7 @@ def with_rule(model: Any, judge: Judge) -> Any:
 
 def with_saved_rule(model: Any, choices: dict[str, Any], notes: dict[str, None]) -> dict[str, Any]:
     """The user's choices, completed by the rule that the model was saved with."""
-    rule, positive = (model.intakes_[-1].layout or {}).get("rule"), choices.get("positive")
+    rule, positive = getattr(model, "rule_", None), choices.get("positive")
     if not rule or (positive is not None and value_key(positive) != value_key(rule["positive"])):
         return choices
     if choices.get("threshold") is not None or choices.get("cost") is not None:

@@ -51,6 +51,8 @@ def train_files(
     reading = replace(TableOptions(**vars(options or SourceOptions())), target_labels="ignore")
     progress("Reading")
     tables = read_tables(sources, reading)
+    if reading.domain:
+        tables.pop()  # The target's rows are left for `update`.
     # Files are read beside a target. The last source stands in for one, and is then dropped.
     tables.append(replace(tables[-1], notes=[]))
     features = replace(separate_features(tables, reading), target_labels=None, notes=[])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,9 +13,11 @@ from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, Trans
 from domainbridge.data.outcome import Classes
 from domainbridge.data.pairing import in_step
 from domainbridge.data.task import Task
+from domainbridge.encode.names import value_key
 from domainbridge.methods.adapter import Adapter, Solution, with_parameters
 from domainbridge.methods.heads import fit_head
 from domainbridge.numerics.arrays import Array, Rows, to_numpy
+from domainbridge.numerics.calibration import decide
 from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.maps import RowMap
 
@@ -30,6 +33,11 @@ class DomainAdapter(ClassifierMixin, Adapter):
     def classes_(self) -> Array:
         return self.outcome_.names
 
+    @property
+    def rule_(self) -> dict[str, Any]:
+        """The `positive` class and the `threshold` that a command saved the model with, or nothing."""
+        return (self.intakes_[-1].layout or {}).get("rule", {})
+
     def predict_proba(self, X: Any, *, sample_domain: Any = None, allow_source: bool = True) -> Array:
         """One probability for each row and each of `classes_`: a NumPy array, or a Dask array for Dask input.
 
@@ -39,9 +47,14 @@ class DomainAdapter(ClassifierMixin, Adapter):
         return self.outputs(X, sample_domain=sample_domain)
 
     def predict(self, X: Any, *, sample_domain: Any = None, allow_source: bool = True) -> Array:
-        """The most probable class of each row."""
-        probabilities, classes = self.predict_proba(X, sample_domain=sample_domain), self.classes_
-        return map_rows(lambda chunk: classes[chunk.argmax(axis=1)], probabilities)
+        """The most probable class of each row, unless a command saved the model with a threshold."""
+        codes, classes = self._predicted_codes(X, sample_domain), self.classes_
+        return map_rows(lambda chunk: classes[chunk], codes, width=1)
+
+    def _predicted_codes(self, X: Any, sample_domain: Any) -> Array:
+        probabilities, rule = self.predict_proba(X, sample_domain=sample_domain), self.rule_
+        positive = list(map(value_key, self.classes_)).index(value_key(rule["positive"])) if rule else None
+        return map_rows(partial(decide, positive=positive, threshold=rule.get("threshold")), probabilities)
 
     def score(
         self,
@@ -54,7 +67,7 @@ class DomainAdapter(ClassifierMixin, Adapter):
     ) -> float:
         """Accuracy on the rows that have a label."""
         X, y, sample_weight = in_step(X, y=y, sample_weight=sample_weight)
-        predicted = to_numpy(self.predict_proba(X, sample_domain=sample_domain).argmax(axis=1))
+        predicted = to_numpy(self._predicted_codes(X, sample_domain))
         truth, predicted, weights = self._scored_rows(y, predicted, sample_weight)
         return float(np.average(truth == predicted, weights=weights))
 

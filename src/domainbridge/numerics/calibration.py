@@ -1,4 +1,4 @@
-"""Turning class scores into probabilities."""
+"""Turning class scores into probabilities, and those into classes."""
 
 from __future__ import annotations
 
@@ -43,3 +43,11 @@ def fit_softmax(scores: Array, labels: Array) -> Softmax:
     return softmax_reaching(
         lambda chances: np.vdot(chances, scores) / len(labels) - observed, scores, 1e-2 / spread, 1e3 / spread
     )
+
+
+def decide(probabilities: Array, positive: int | None = None, threshold: float | None = None) -> Array:
+    """Each row's class: `positive` from the `threshold` up and otherwise the most probable of the rest."""
+    if threshold is None:
+        return probabilities.argmax(axis=1)
+    others = np.where(np.arange(probabilities.shape[1]) == positive, -1, probabilities)
+    return np.where(probabilities[:, positive] >= threshold, positive or 0, others.argmax(axis=1))

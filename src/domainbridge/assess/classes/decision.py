@@ -12,6 +12,7 @@ import numpy as np
 from domainbridge.encode.names import name_key, nearest_hint, value_key
 from domainbridge.errors import InputError
 from domainbridge.numerics.arrays import Array
+from domainbridge.numerics.calibration import decide
 from domainbridge.wording import listed, quoted
 
 _PAIRS = ({"0", "1"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"}, {"n", "y"}, {"negative", "positive"})
@@ -80,11 +81,8 @@ class Decision:
 
     def __call__(self, probabilities: Array) -> Array:
         """The fields of `Predictions`, as columns."""
-        codes, rows = probabilities.argmax(axis=1), np.arange(len(probabilities))
+        codes, rows = decide(probabilities, self.positive, self.threshold), np.arange(len(probabilities))
         risk = np.zeros(len(rows)) if self.positive is None else probabilities[:, self.positive]
-        if self.threshold is not None:
-            others = np.where(np.arange(probabilities.shape[1]) == self.positive, -1, probabilities)
-            codes = np.where(risk >= self.threshold, self.positive or 0, others.argmax(axis=1))
         return np.stack([codes, probabilities[rows, codes], risk], axis=1, dtype=probabilities.dtype)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from domainbridge.assess.classes.decision import Decision
 from domainbridge.assess.monitoring.findings import BatchCheck
 from domainbridge.assess.monitoring.quality import QualityEstimator
 from domainbridge.assess.monitoring.watch import Watch
@@ -50,7 +51,8 @@ def check(
     check_is_fitted(model)
     check_tolerance(tolerance)
     X, y = in_step(X, y=y)
-    watch, table = Watch(model, domain=checked_target(model, sample_domain)), as_table(X, "X")
+    decision = Decision.of(model.classes_, None, **model.rule_) if hasattr(model, "rule_") else None
+    watch, table = Watch(model, decision, checked_target(model, sample_domain)), as_table(X, "X")
     chosen, intake = sample_indices(count := count_rows(table), EXACT_ROWS), model.intakes_[-1]
     if is_lazy_frame(table):
         rows, some = gather_rows(intake.read(table, "X", "the model"), chosen), None
@@ -73,7 +75,7 @@ def check(
     found = replace(watch.findings(tolerance), rows=count)
     if hasattr(model, "estimator_"):
         # The digest knows only our own member's outputs, but the quality is that of the blend.
-        watch = Watch(model, domain=watch.domain)
+        watch = Watch(model, decision, watch.domain)
         watch.add_rows(rows, None, to_numpy(model.outputs(some, sample_domain=sample_domain)))
     return QualityEstimator(model)(watch, found)
 
