@@ -20,7 +20,7 @@ docs: .venv/.dev
 	$(BIN)/sphinx-build -q -W --keep-going docs docs/_build
 
 benchmark: .venv/.dev
-	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)")
+	$(BIN)/python -m benchmarks $(SECTIONS) $(if $(DATA),--data "$(DATA)") $(if $(NANNYML),--nannyml "$(NANNYML)")
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

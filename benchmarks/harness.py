@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-ORIGINALS = Path(__file__).resolve().parents[2] / "shared" / "data" / "originals"
+DATA_VARIABLE = "DOMAINBRIDGE_DATA_SETS"
+ORIGINALS = Path(os.environ.get(DATA_VARIABLE, "data"), "originals").resolve()
 COMMAND = [sys.executable, "-m", "domainbridge"]
 _REPEAT_SECONDS = 1.0
 _RSS_UNITS_A_MB = 2**20 if sys.platform == "darwin" else 2**10

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -19,6 +20,7 @@ from benchmarks.harness import best_time, dense_pair, print_table
 from domainbridge import AutoAdapter, SourceOnly, check, save
 from domainbridge.assess.monitoring.watch import Watch
 from domainbridge.jobs.predict import predict_file
+from domainbridge.numerics.selection import EXACT_ROWS, sample_indices
 
 ROWS = 100_000
 # Drift of each column by the same distances, and accuracy and AUC without labels, for one batch.
@@ -93,6 +95,22 @@ def predict_rows(model, batch, folder):
     )
 
 
+def check_rows(model, batch, peer):
+    """`peer` times NannyML on a table. Each side pays for the predictions that it needs, or neither does."""
+    sample = batch.iloc[sample_indices(len(batch), EXACT_ROWS)]
+    predicting = [best_time(partial(model.predict_proba, rows)) for rows in (batch, sample)]
+    ours, outputs = best_time(partial(check, model, batch)), model.predict_proba(sample)
+    with mock.patch("domainbridge.assess.monitoring.watch.map_rows", return_value=outputs):
+        given = best_time(partial(check, model, batch))
+    whole, sampled = (peer(rows) if peer else np.nan for rows in (batch, sample))
+    for start, taken, our, their in (
+        ("Rows and a model", "every row", ours, whole + predicting[0]),
+        ("Rows and a model", "the same sample", ours, sampled + predicting[1]),
+        ("Rows and predictions", "every row", given, whole),
+    ):
+        yield start, taken, our, their, their / our
+
+
 def main():
     (source, labels), (target, truth), (batch, _) = (
         labelled(10_000, 0),
@@ -107,17 +125,11 @@ def main():
             ["File", "The rest", "The check", "Added"],
             predict_rows(model, batch, folder),
         )
-        ours = best_time(lambda: check(model, batch))
-        rows = [("domainbridge.check", ours, 1.0)]
-        if sys.argv[1:]:
-            theirs = nannyml_seconds(sys.argv[1], folder, model, target, truth, batch)
-            whole = theirs + best_time(lambda: model.predict_proba(batch), most=1)
-            rows += [
-                ("NannyML, with the predictions that it needs", whole, whole / ours),
-                ("NannyML, given them", theirs, theirs / ours),
-            ]
+        peer = partial(nannyml_seconds, sys.argv[1], folder, model, target, truth) if sys.argv[1:] else None
         print_table(
-            f"Drift and estimated quality of {ROWS:,} x 48 mixed", ["", "Seconds", "Times ours"], rows
+            f"Drift and estimated quality of {ROWS:,} x 48 mixed; `check` takes a sample of {EXACT_ROWS:,}",
+            ["Both start from", "NannyML takes", "Our s", "NannyML s", "Ratio"],
+            check_rows(model, batch, peer),
         )
 
 

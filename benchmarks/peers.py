@@ -53,11 +53,14 @@ def cases(skada):
             db.ImportanceWeighting(weighting="kmm", classifier="logistic"),
             lambda: skada.KMMReweight(weighted()),
         ),
-        (
-            "Classifier weights",
-            16_000,
-            db.ImportanceWeighting(classifier="logistic"),
-            lambda: skada.DiscriminatorReweight(weighted()),
+        *(
+            (
+                "Classifier weights",
+                rows,
+                db.ImportanceWeighting(classifier="logistic"),
+                lambda: skada.DiscriminatorReweight(weighted()),
+            )
+            for rows in (2000, 16_000)
         ),
         (
             "TSL",

@@ -97,7 +97,9 @@ def crodomsc_on_spam():
 
 def main():
     if not ORIGINALS.is_dir():
-        print(f"\nThe solver benchmarks are skipped: they need the papers' files in {ORIGINALS}.")
+        print(
+            f"\nThe solver benchmarks are skipped: they need the papers' files in {ORIGINALS}; give --data."
+        )
         return
     print_table(
         "RLCSL against the dense algorithm (dslr to webcam)",
