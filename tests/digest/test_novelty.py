@@ -59,6 +59,24 @@ def test_the_summary_names_the_group_and_suggest_draws_from_it(model):
     assert IS_NEW[suggest(model, **DATA, rows=6)].sum() >= 2
 
 
+def test_a_gas_that_the_first_batch_lacks_is_named_and_then_learned(shared_data):
+    source, target = (np.load(shared_data / "gas_drift" / f"batch{number}.npz") for number in (1, 2))
+    kept = source["y"] != np.bincount(target["y"]).argmax()
+    data = {"X": source["X"][kept], "y": source["y"][kept], "X_target": target["X"]}
+    model = AutoAdapter().fit(**data)
+    assert [problem.name for problem in diagnose(model, **data, full=False).problems] == ["unfamiliar rows"]
+    shown = np.where(np.isin(np.arange(len(target["y"])), suggest(model, **data)), target["y"], np.nan)
+    assert model.fit(**data, y_target=shown).score(target["X"], target["y"]) > 0.9
+
+
+@pytest.mark.parametrize("source_rows", [30, 1500])
+@pytest.mark.parametrize("width", [2, 40])
+def test_overlapping_classes_of_any_size_are_no_novelty(width, source_rows):
+    toy = blobs(2000, width, classes=3, separation=1.5, shift=0)
+    model = CORAL().fit(toy.X_source[:source_rows], toy.y_source[:source_rows], X_target=toy.X_target)
+    assert np.mean(model.novelty(toy.X_target) > 0.5) < 0.04
+
+
 def test_labels_for_the_group_settle_it():
     toy = blobs(800, classes=5, separation=12)
     picked = suggest(AutoAdapter().fit(**DATA), **DATA)

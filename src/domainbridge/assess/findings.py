@@ -123,6 +123,11 @@ class Diagnosis:
         return framed_report(self)
 
 
+def least_group(n_rows: int) -> int:
+    """Fewer unfamiliar rows are strays."""
+    return max(LEAST_ROWS, round(_GROUP_SHARE * n_rows))
+
+
 def unfamiliar_rows(predictor: Predictor, error_rate: float | None) -> Iterator[Problem]:
     """Unless labels of some of them are trained on, or the measured `error_rate` shows them to be harmless."""
     is_unfamiliar = predictor.novelty > UNFAMILIAR
@@ -130,14 +135,14 @@ def unfamiliar_rows(predictor: Predictor, error_rate: float | None) -> Iterator[
     is_answered = is_unfamiliar[predictor.task.known].sum() >= _FEW_LABELS or (
         error_rate is not None and error_rate < share / 2
     )
-    if count >= LEAST_ROWS and share >= _GROUP_SHARE and not is_answered:
+    if count >= least_group(len(is_unfamiliar)) and not is_answered:
         cause = (
             "a class that the source lacks" if predictor.task.n_classes else "a case that the source lacks"
         )
         yield Problem(
             "unfamiliar rows",
             f"{count:,} target rows ({share:.0%}) are unlike anything in the source, even with the overall shift "
-            f"undone. They may be {cause}, or have drifted further than the rest. Their predictions are guesses, "
+            f"undone. They may be {cause}, or have drifted further than the rest. Their predictions may be guesses, "
             "and the estimate does not allow for that. They have a novelty above 0.5; suggest picks some to label.",
             is_serious=False,
         )

@@ -108,7 +108,7 @@ class Predictor:
         task = self.task
         maps = getattr(self.model, "novelty_", None) if self.is_ours else None
         if maps is None or any(each.id not in maps for each in task.targets):
-            maps = Novelties(task := self.comparable, {}, {})
+            maps = Novelties(task := self.comparable, {})
         return np.concatenate([to_numpy(novelty_of(maps[each.id], each.rows)) for each in task.targets])
 
     @cached_property

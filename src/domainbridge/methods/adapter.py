@@ -149,8 +149,7 @@ class Adapter(BaseEstimator):
         }
         self.heads_ = dict(task.per_domain(solution.head))
         self.digest_ = Digest.of(task, self.row_map, with_cells=self._keeps_cells) if digest else None
-        heads = {key: self.row_map(key) for key in self.heads_} if task.n_classes else {}
-        self.novelty_ = Novelties(task, heads, self.features_) if digest else None
+        self.novelty_ = Novelties(task, self.features_) if digest else None
         return self
 
     def update(self, X_target: Any, y_target: Any = None) -> Self:

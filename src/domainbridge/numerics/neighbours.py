@@ -48,3 +48,13 @@ def distances_to_others(rows: Rows, most: int) -> tuple[Array, Array]:
     distances = squared_distances(rows[probes], rows)
     distances[np.arange(len(probes)), probes] = np.inf
     return probes, distances
+
+
+def diffused(values: Array, neighbours: Array, steps: int = 4) -> Array:
+    """Repeated means over each row's `neighbours`. They keep what a cluster shares, and lose each row's noise."""
+    count, size = neighbours.shape[1], neighbours.size
+    entries = np.full(size, 1 / count, values.dtype), neighbours.ravel(), np.arange(0, size + 1, count)
+    graph = sparse.csr_array(entries, shape=(len(values),) * 2)
+    for _ in range(steps):
+        values = graph @ values
+    return values

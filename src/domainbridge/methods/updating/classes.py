@@ -53,7 +53,7 @@ def refitted(model: Any, task: Task) -> Any:
     as_source = source.probabilities(task.n_classes)
     new.heads_ = {key: as_source for key in model.heads_ if key >= 0} | {batch: head}
     new.features_ = dict.fromkeys(new.heads_, IDENTITY)
-    new.novelty_ = Novelties(task, {batch: head}, new.features_)
+    new.novelty_ = Novelties(task, new.features_)
     new.digest_ = replace(digest, student=student)
     return new
 

@@ -41,9 +41,7 @@ def refitted(model: Any, task: Task) -> Any:
     new.features_ = dict.fromkeys(new.heads_, model.features_[max(sources)])
     stand_ins = tuple(draw_together(model.digest_.sources))
     new.novelty_ = (
-        Novelties(replace(task, sources=stand_ins), {}, new.features_)
-        if stand_ins
-        else {key: UnknownNovelty()}
+        Novelties(replace(task, sources=stand_ins), new.features_) if stand_ins else {key: UnknownNovelty()}
     )
     new.digest_ = replace(model.digest_, student=student)
     return new
