@@ -48,13 +48,15 @@ class DomainAdapter(ClassifierMixin, Adapter):
 
     def predict(self, X: Any, *, sample_domain: Any = None, allow_source: bool = True) -> Array:
         """The most probable class of each row, unless a command saved the model with a threshold."""
-        codes, classes = self._predicted_codes(X, sample_domain), self.classes_
-        return map_rows(lambda chunk: classes[chunk], codes, width=1)
+        probabilities = self.predict_proba(X, sample_domain=sample_domain)
+        classes, codes = self.classes_, self._decision()
+        return map_rows(lambda chunk: classes[codes(chunk)], probabilities)
 
-    def _predicted_codes(self, X: Any, sample_domain: Any) -> Array:
-        probabilities, rule = self.predict_proba(X, sample_domain=sample_domain), self.rule_
+    def _decision(self) -> RowMap:
+        """From probabilities to the numbers of the predicted classes."""
+        rule = self.rule_
         positive = list(map(value_key, self.classes_)).index(value_key(rule["positive"])) if rule else None
-        return map_rows(partial(decide, positive=positive, threshold=rule.get("threshold")), probabilities)
+        return partial(decide, positive=positive, threshold=rule.get("threshold"))
 
     def score(
         self,
@@ -67,7 +69,8 @@ class DomainAdapter(ClassifierMixin, Adapter):
     ) -> float:
         """Accuracy on the rows that have a label."""
         X, y, sample_weight = in_step(X, y=y, sample_weight=sample_weight)
-        predicted = to_numpy(self._predicted_codes(X, sample_domain))
+        probabilities = self.predict_proba(X, sample_domain=sample_domain)
+        predicted = to_numpy(map_rows(self._decision(), probabilities))
         truth, predicted, weights = self._scored_rows(y, predicted, sample_weight)
         return float(np.average(truth == predicted, weights=weights))
 
