@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Mapping
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Any
 
 from domainbridge.data.task import Task
 from domainbridge.encode.column_kinds import KINDS
@@ -41,11 +43,32 @@ SHARED_RULES: dict[str, Rule] = {
 DUAL_RULES: dict[str, Rule] = {"kernel": one_of("linear", "rbf", "primal")}
 
 
-class KernelMethod(Protocol):
-    kernel: str
-    gamma: float | str
-    n_landmarks: int
-    random_state: int
+_KERNEL_DOC = """gamma : float or "auto"
+    The "rbf" kernel is ``exp(-gamma * squared distance)`` between scaled rows. "auto" is one over the
+    median squared distance.
+n_landmarks, random_state : int
+    The kernel is taken to this many rows, drawn with this seed. With all rows it is exact."""
+_DUAL_DOC = """kernel : "linear", "rbf" or "primal"
+    "linear" is exact without landmarks. "primal" projects the rows themselves, which is another model."""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class KernelMethod:
+    """The parameters of a kernel. They are described where a subclass's docstring has {kernel} or {dual kernel}."""
+
+    kernel: str = "linear"
+    gamma: float | str = "auto"
+    n_landmarks: int = 500
+    random_state: int = 0
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__doc__:
+            cls.__doc__ = (
+                inspect.cleandoc(cls.__doc__)
+                .replace("{kernel}", f'kernel : "linear" or "rbf"\n{_KERNEL_DOC}')
+                .replace("{dual kernel}", f"{_DUAL_DOC}\n{_KERNEL_DOC}")
+            )
 
 
 def component_count(asked: int | str, usual: int, task: Task) -> int:

@@ -10,6 +10,7 @@ from domainbridge.data.task import Task
 from domainbridge.methods.adapter import Solution, with_parameters
 from domainbridge.methods.base import DomainAdapter
 from domainbridge.methods.heads import fit_head, held_out_softmax
+from domainbridge.methods.parameters import KernelMethod
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array, Rows
 from domainbridge.numerics.maps import Linear, RowMap, chain, fused
@@ -61,7 +62,7 @@ def _cosine_weights(squared_distances: Array) -> Array:
 
 
 @with_parameters
-class ARTL(DomainAdapter):
+class ARTL(KernelMethod, DomainAdapter):
     """Adaptation regularisation based transfer learning (Long, Wang, Ding, Pan and Yu, 2014), by least squares.
 
     Learns the classifier W itself, in one solve. Its scores should have the same means in both domains,
@@ -76,12 +77,7 @@ class ARTL(DomainAdapter):
         The paper's sigma, lambda and gamma.
     n_neighbours : int
         Each row's links in the graph (p), which have cosine weights.
-    kernel : "linear" or "rbf"
-    gamma : float or "auto"
-        The "rbf" kernel is ``exp(-gamma * squared distance)`` between scaled rows. "auto" is one over the
-        median squared distance.
-    n_landmarks, random_state : int
-        The kernel is taken to this many rows, drawn with this seed. With all rows it is exact.
+    {kernel}
 
     Notes
     -----
@@ -96,10 +92,6 @@ class ARTL(DomainAdapter):
     alignment: float = 10.0
     smoothness: float = 1.0
     n_neighbours: int = 10
-    kernel: str = "linear"
-    gamma: float | str = "auto"
-    n_landmarks: int = 500
-    random_state: int = 0
 
     def _solve(self, task: Task) -> Solution:
         space = Space.of(task).with_norm_kernel(self)

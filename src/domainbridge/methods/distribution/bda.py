@@ -9,14 +9,14 @@ from domainbridge.data.task import Task
 from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.distribution.jda import solve_jda
-from domainbridge.methods.parameters import DUAL_RULES, component_count
+from domainbridge.methods.parameters import DUAL_RULES, KernelMethod, component_count
 from domainbridge.methods.rules import FLAG
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.maps import RowMap
 
 
 @with_parameters
-class BDA(RepresentationAdapter):
+class BDA(KernelMethod, RepresentationAdapter):
     """Balanced distribution adaptation (Wang, Chen, Hao, Feng and Shen, 2017).
 
     `JDA` with a dial between the overall gap, which matters for very different domains, and the gaps
@@ -37,13 +37,7 @@ class BDA(RepresentationAdapter):
         The paper's lambda. Smaller closes the gaps further.
     max_iter : int
         The solver stops sooner if the pseudo-labels repeat.
-    kernel : "linear", "rbf" or "primal"
-        "linear" is exact without landmarks. "primal" projects the rows themselves, which is another model.
-    gamma : float or "auto"
-        The "rbf" kernel is ``exp(-gamma * squared distance)`` between scaled rows. "auto" is one over the
-        median squared distance.
-    n_landmarks, random_state : int
-        The kernel is taken to this many rows, drawn with this seed. With all rows it is exact.
+    {dual kernel}
 
     Attributes
     ----------
@@ -67,10 +61,6 @@ class BDA(RepresentationAdapter):
     by_shares: bool = False
     ridge: float = 0.1
     max_iter: int = 10
-    kernel: str = "linear"
-    gamma: float | str = "auto"
-    n_landmarks: int = 500
-    random_state: int = 0
 
     def _represent(self, task: Task) -> RowMap:
         space = Space.of(task).with_dual_kernel(self)

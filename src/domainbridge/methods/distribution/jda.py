@@ -9,7 +9,7 @@ import numpy as np
 from domainbridge.data.task import Task
 from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.parameters import DUAL_RULES, component_count
+from domainbridge.methods.parameters import DUAL_RULES, KernelMethod, component_count
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array, unit_rows
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
@@ -69,7 +69,7 @@ def solve_jda(
 
 
 @with_parameters
-class JDA(RepresentationAdapter):
+class JDA(KernelMethod, RepresentationAdapter):
     """Joint distribution adaptation (Long, Wang, Ding, Sun and Yu, 2013).
 
     For a shift that moves each class in its own way. It starts as `TCA`, pseudo-labels the target by the
@@ -88,13 +88,7 @@ class JDA(RepresentationAdapter):
         The paper's lambda. Smaller closes the gaps further.
     max_iter : int
         The paper's T. The solver stops sooner if the pseudo-labels repeat.
-    kernel : "linear", "rbf" or "primal"
-        "linear" is exact without landmarks. "primal" projects the rows themselves, which is another model.
-    gamma : float or "auto"
-        The "rbf" kernel is ``exp(-gamma * squared distance)`` between scaled rows. "auto" is one over the
-        median squared distance.
-    n_landmarks, random_state : int
-        The kernel is taken to this many rows, drawn with this seed. With all rows it is exact.
+    {dual kernel}
 
     Attributes
     ----------
@@ -117,10 +111,6 @@ class JDA(RepresentationAdapter):
     _: KW_ONLY
     ridge: float = 1.0
     max_iter: int = 10
-    kernel: str = "linear"
-    gamma: float | str = "auto"
-    n_landmarks: int = 500
-    random_state: int = 0
 
     def _represent(self, task: Task) -> RowMap:
         space = Space.of(task).with_dual_kernel(self)

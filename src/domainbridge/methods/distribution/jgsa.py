@@ -11,7 +11,7 @@ from scipy import linalg
 from domainbridge.data.task import Task
 from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.parameters import component_count
+from domainbridge.methods.parameters import KernelMethod, component_count
 from domainbridge.methods.rules import POSITIVE
 from domainbridge.methods.spaces import Space, nearest_labels
 from domainbridge.numerics.arrays import Array
@@ -60,7 +60,7 @@ def solve_jgsa(
 
 
 @with_parameters
-class JGSA(RepresentationAdapter):
+class JGSA(KernelMethod, RepresentationAdapter):
     """Joint geometrical and statistical alignment (Zhang, Li and Ogunbona, 2017).
 
     For a shift too large for one shared projection. It learns A for the source and B for the target, with
@@ -82,12 +82,7 @@ class JGSA(RepresentationAdapter):
         The paper's mu.
     max_iter : int
         The solver stops sooner if the pseudo-labels repeat.
-    kernel : "linear" or "rbf"
-    gamma : float or "auto"
-        The "rbf" kernel is ``exp(-gamma * squared distance)`` between scaled rows. "auto" is one over the
-        median squared distance.
-    n_landmarks, random_state : int
-        The kernel is taken to this many rows, drawn with this seed. With all rows it is exact.
+    {kernel}
     classifier : str or scikit-learn classifier
         "auto" is "nearest", as in the paper.
 
@@ -112,10 +107,6 @@ class JGSA(RepresentationAdapter):
     coupling: float = 1.0
     target_weight: float = 1.0
     max_iter: int = 10
-    kernel: str = "linear"
-    gamma: float | str = "auto"
-    n_landmarks: int = 500
-    random_state: int = 0
 
     def _represent(self, task: Task) -> dict[int, RowMap]:
         space = Space.of(task).with_norm_kernel(self)

@@ -11,6 +11,7 @@ from domainbridge.data.task import Task
 from domainbridge.methods.adapter import Solution, with_parameters
 from domainbridge.methods.base import DomainAdapter
 from domainbridge.methods.distribution.artl import AdaptedRegression
+from domainbridge.methods.parameters import KernelMethod
 from domainbridge.methods.rules import FRACTION, one_of
 from domainbridge.methods.spaces import Space, nearest_labels
 from domainbridge.methods.subspace.gfk import solve_gfk
@@ -61,7 +62,7 @@ def solve_meda(regression: AdaptedRegression, balance: float | str, max_iter: in
 
 
 @with_parameters
-class MEDA(DomainAdapter):
+class MEDA(KernelMethod, DomainAdapter):
     """Manifold embedded distribution alignment (Wang, Feng, Chen, Yu, Huang and Yu, 2018).
 
     A strong choice for wide features with classes that form clusters. It runs `ARTL`'s classifier with a
@@ -82,12 +83,7 @@ class MEDA(DomainAdapter):
         Each row's links in the graph (p).
     max_iter : int
         The solver stops sooner if the pseudo-labels repeat.
-    kernel : "linear" or "rbf"
-    gamma : float or "auto"
-        The "rbf" kernel is ``exp(-gamma * squared distance)`` between scaled rows. "auto" is one over the
-        median squared distance.
-    n_landmarks, random_state : int
-        The kernel is taken to this many rows, drawn with this seed. With all rows it is exact.
+    {kernel}
 
     Attributes
     ----------
@@ -115,8 +111,6 @@ class MEDA(DomainAdapter):
     max_iter: int = 10
     kernel: str = "rbf"
     gamma: float | str = 0.5
-    n_landmarks: int = 500
-    random_state: int = 0
 
     def _solve(self, task: Task) -> Solution:
         manifold = solve_gfk(task, self.n_components)

@@ -9,7 +9,7 @@ import numpy as np
 from domainbridge.data.task import Task
 from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.parameters import component_count
+from domainbridge.methods.parameters import KernelMethod, component_count
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
@@ -36,7 +36,7 @@ def solve_sca(
 
 
 @with_parameters
-class SCA(RepresentationAdapter):
+class SCA(KernelMethod, RepresentationAdapter):
     """Scatter component analysis (Ghifary, Balduzzi, Kleijn and Zhang, 2017).
 
     Discriminant analysis that also avoids the directions in which domains differ, so it suits several
@@ -55,12 +55,7 @@ class SCA(RepresentationAdapter):
         The paper's delta.
     ridge : float
         r as a multiple of a feature's mean variance.
-    kernel : "linear" or "rbf"
-    gamma : float or "auto"
-        The "rbf" kernel is ``exp(-gamma * squared distance)`` between scaled rows. "auto" is one over the
-        median squared distance.
-    n_landmarks, random_state : int
-        The kernel is taken to this many rows, drawn with this seed. With all rows it is exact.
+    {kernel}
 
     Notes
     -----
@@ -77,10 +72,6 @@ class SCA(RepresentationAdapter):
     label_weight: float = 0.5
     alignment: float = 1.0
     ridge: float = 1.0
-    kernel: str = "linear"
-    gamma: float | str = "auto"
-    n_landmarks: int = 500
-    random_state: int = 0
 
     def _represent(self, task: Task) -> RowMap:
         space = Space.of(task).with_norm_kernel(self)

@@ -9,7 +9,7 @@ import numpy as np
 from domainbridge.data.task import Task
 from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.parameters import DUAL_RULES, component_count
+from domainbridge.methods.parameters import DUAL_RULES, KernelMethod, component_count
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
@@ -47,7 +47,7 @@ def solve_sstca(
 
 
 @with_parameters
-class SSTCA(RepresentationAdapter):
+class SSTCA(KernelMethod, RepresentationAdapter):
     """Semi-supervised transfer component analysis (Pan, Tsang, Kwok and Yang, 2011).
 
     `TCA` that also keeps what predicts the labels of either domain, and keeps neighbours close. With F the
@@ -67,13 +67,7 @@ class SSTCA(RepresentationAdapter):
         Each row's links in the graph, which have Gaussian weights.
     ridge : float
         The paper's mu, on `TCA`'s scale.
-    kernel : "linear", "rbf" or "primal"
-        "linear" is exact without landmarks. "primal" projects the rows themselves, which is another model.
-    gamma : float or "auto"
-        The "rbf" kernel is ``exp(-gamma * squared distance)`` between scaled rows. "auto" is one over the
-        median squared distance.
-    n_landmarks, random_state : int
-        The kernel is taken to this many rows, drawn with this seed. With all rows it is exact.
+    {dual kernel}
 
     Notes
     -----
@@ -93,10 +87,6 @@ class SSTCA(RepresentationAdapter):
     smoothness: float = 1000.0
     n_neighbours: int = 5
     ridge: float = 1.0
-    kernel: str = "linear"
-    gamma: float | str = "auto"
-    n_landmarks: int = 500
-    random_state: int = 0
 
     def _represent(self, task: Task) -> RowMap:
         space = Space.of(task).with_dual_kernel(self)

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY
 from domainbridge.data.task import Task
 from domainbridge.methods.adapter import with_parameters
 from domainbridge.methods.base import RepresentationAdapter
-from domainbridge.methods.parameters import DUAL_RULES, component_count
+from domainbridge.methods.parameters import DUAL_RULES, KernelMethod, component_count
 from domainbridge.methods.spaces import Space
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.eigenproblem import Eigenproblem, scatter_factor
@@ -21,7 +21,7 @@ def solve_tca(space: Space, n_components: int, ridge: float) -> Array:
 
 
 @with_parameters
-class TCA(RepresentationAdapter):
+class TCA(KernelMethod, RepresentationAdapter):
     """Transfer component analysis (Pan, Tsang, Kwok and Yang, 2011).
 
     Keeps the directions with much variance and a small maximum mean discrepancy (MMD). No label shapes
@@ -38,13 +38,7 @@ class TCA(RepresentationAdapter):
         The size of the subspace (m), at most the rank. "auto" is 100, or two a class if that is more.
     ridge : float
         The paper's mu, with the discrepancy matrix scaled to norm one. Smaller closes the gap further.
-    kernel : "linear", "rbf" or "primal"
-        "linear" is exact without landmarks. "primal" projects the rows themselves, which is another model.
-    gamma : float or "auto"
-        The "rbf" kernel is ``exp(-gamma * squared distance)`` between scaled rows. "auto" is one over the
-        median squared distance.
-    n_landmarks, random_state : int
-        The kernel is taken to this many rows, drawn with this seed. With all rows it is exact.
+    {dual kernel}
 
     Notes
     -----
@@ -59,10 +53,6 @@ class TCA(RepresentationAdapter):
     n_components: int | str = "auto"
     _: KW_ONLY
     ridge: float = 1.0
-    kernel: str = "linear"
-    gamma: float | str = "auto"
-    n_landmarks: int = 500
-    random_state: int = 0
 
     def _represent(self, task: Task) -> RowMap:
         space = Space.of(task).with_dual_kernel(self)
