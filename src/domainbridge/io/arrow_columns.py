@@ -24,7 +24,7 @@ _DTYPES = {
     pa.uint64(): pd.UInt64Dtype(),
     pa.bool_(): pd.BooleanDtype(),
 }
-_SPARK_VECTOR = ["type", "size", "indices", "values"]
+_SPARK_VECTOR = {"type", "size", "indices", "values"}
 
 Columns = Iterator[tuple[str, Any]]
 
@@ -72,7 +72,7 @@ class ArrowColumns:
         if getattr(column.type, "extension_name", "").startswith("pandas."):  # A Period is stored as a count.
             column = pa.array(column.to_pandas().astype("string"))
         kind = column.type
-        if pa.types.is_struct(kind) and [field.name for field in kind] == _SPARK_VECTOR:
+        if pa.types.is_struct(kind) and {field.name for field in kind} == _SPARK_VECTOR:
             column = _dense_vectors(column)
         if pa.types.is_dictionary(kind):
             yield from self._flat(name, column.dictionary_decode(), first_row, as_text=as_text)
@@ -151,7 +151,7 @@ def _lengths(column: pa.Array) -> np.ndarray:
 
 def _dense_vectors(column: pa.StructArray) -> pa.Array:
     """Turn Spark's vectors, each either dense or a size with indices and values, into plain lists."""
-    _, sizes, indices, values = column.flatten()
+    sizes, indices, values = (pc.struct_field(column, name) for name in ("size", "indices", "values"))
     stored, sparse = _lengths(values), _lengths(indices) > 0
     lengths = np.maximum(sizes.fill_null(0).to_numpy(), stored)
     require_memory(8 * lengths.sum(), "Spreading out sparse vectors")
