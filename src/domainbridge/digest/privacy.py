@@ -39,8 +39,9 @@ def summarised_rows(rows: Rows, labels: Array) -> Array:
     Which few follows from every value and label.
     """
     values = rows.data if sparse.issparse(rows) else rows
+    total = values.sum(dtype=np.float64)
     totals = [
-        np.nansum(values, dtype=np.float64),
+        np.nansum(values, dtype=np.float64) if np.isnan(total) else total,
         np.nansum(labels.T * np.arange(len(labels)), dtype=np.float64),
     ]
     rng = np.random.default_rng([len(labels), zlib.crc32(np.array(totals).tobytes())])

@@ -143,7 +143,7 @@ class Adapter(BaseEstimator):
         task = task if task.targets else task.without_target()
         spread, fitted = task.by_side(*map(self._spread, task.intakes)), self._prepare(task)
         preparation = {key: chain(step, fitted.get(key, IDENTITY)) for key, step in spread.items()}
-        solution = self._solve(self._prepared(task, preparation))
+        solution = self._solve_as_read(task, self._narrowed(task, preparation))
         self.features_ = {
             key: chain(preparation[key], step) for key, step in task.per_domain(solution.features).items()
         }
@@ -212,6 +212,10 @@ class Adapter(BaseEstimator):
         tables, spread = {domain.id: domain.rows for domain in task.each}, self._spread(task.intakes[0])
         return fit_preparation(tables, self._needs, scale=self.preprocess is not None, spread=spread)
 
+    def _solve_as_read(self, task: Task, preparation: Mapping[int, Chain]) -> Solution:
+        """A method that passes over the rows just once can override this, and never hold them prepared."""
+        return self._solve(self._prepared(task, preparation))
+
     def _prepared(self, task: Task, maps: Mapping[int, Chain]) -> Task:
         """The task that `_solve` gets, by one pass over each domain's rows."""
         if not any(each.steps for each in maps.values()):
@@ -219,12 +223,17 @@ class Adapter(BaseEstimator):
         if (spread := self._spread(task.intakes[0])) is IDENTITY:
             return task.mapped(maps)
         width = spread_width(task.sources[0].rows, spread)
-        is_large = width * sum(len(each.labels) for each in task.each) > _FULL_PRECISION_ENTRIES
-        # Once centred and scaled, a classifier's rows lose nothing in single precision.
-        last = as_float32 if is_large and task.n_classes and self.preprocess else IDENTITY
         return task.with_rows(
-            {each.id: map_rows(chain(maps[each.id], last), each.rows, width=width) for each in task.each}
+            {each.id: map_rows(maps[each.id], each.rows, width=width) for each in task.each}
         )
+
+    def _narrowed(self, task: Task, maps: Mapping[int, Chain]) -> Mapping[int, Chain]:
+        """The maps to fit by. Once centred and scaled, a classifier's rows lose nothing in single precision."""
+        if (spread := self._spread(task.intakes[0])) is IDENTITY or not (task.n_classes and self.preprocess):
+            return maps
+        entries = spread_width(task.sources[0].rows, spread) * sum(len(each.labels) for each in task.each)
+        last = as_float32 if entries > _FULL_PRECISION_ENTRIES else IDENTITY
+        return {key: chain(each, last) for key, each in maps.items()}
 
     def _scored_rows(self, y: Any, predicted: Array, sample_weight: Any) -> tuple[Array, Array, Array | None]:
         """The coded labels, the predictions and the weights of the rows that have a label."""

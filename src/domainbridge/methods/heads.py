@@ -93,10 +93,10 @@ def _ridge(task: Task, weights: Array | None, summary: Summary | None = None) ->
     return chain(scores, held_out_softmax(fit, *training))
 
 
-def ridge_head_after(step: Linear, source: Summary, task: Task) -> RowMap:
-    """The "ridge" classifier of ``step(source rows)`` from their summary, without a pass over them."""
+def ridge_head_after(step: Linear, source: Summary, task: Task, before: RowMap) -> RowMap:
+    """The "ridge" classifier of ``step(before(source rows))``, from the summary of ``before(source rows)``."""
     sample = task.without_unlabelled().sample(_CALIBRATION_ROWS)
-    return _ridge(sample.mapped(step), None, source.mapped(step))
+    return _ridge(sample.mapped(chain(before, step)), None, source.mapped(step))
 
 
 def _logistic(task: Task, weights: Array | None) -> RowMap:

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import cast
 
 import numpy as np
 
 from domainbridge.data.task import Task
-from domainbridge.encode.preprocessing import own_share
+from domainbridge.encode.preprocessing import own_share, spread_width
 from domainbridge.methods.adapter import Solution
 from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.heads import ridge_head_after
 from domainbridge.numerics.arrays import Array
-from domainbridge.numerics.maps import Linear, RowMap
-from domainbridge.numerics.summaries import Moments, summarise
+from domainbridge.numerics.maps import IDENTITY, Chain, Linear, RowMap
+from domainbridge.numerics.summaries import Moments, Summary, summarise
 from domainbridge.numerics.threads import one_core
 
 # Up to this width, a matrix of columns by columns is not worth a second core.
@@ -39,11 +40,29 @@ class MomentAdapter(RepresentationAdapter):
         ]
 
     def _solve(self, task: Task) -> Solution:
-        summaries = [summarise(domain.rows, domain.labels, task.n_classes) for domain in task.each]
-        each = [summary.moments for summary in summaries]
-        maps = self._align(task, each, self._centres(task, [part.mean for part in each]))
-        with one_core() if len(each[0].mean) <= SMALL_WIDTH else nullcontext():
-            if self._classifier(task) == "ridge" and len(task.sources) == 1 and not len(task.known):
-                step = cast(Linear, maps[task.sources[0].id])
-                return Solution(ridge_head_after(step, summaries[0], task), maps)
-        return self._classify(task, maps)
+        return self._classify(task, self._summaries_and_maps(task, task.per_domain(IDENTITY))[1])
+
+    def _solve_as_read(self, task: Task, preparation: Mapping[int, Chain]) -> Solution:
+        source = task.sources[0]
+        is_plain_ridge = self._classifier(task) == "ridge" and len(task.sources) == 1 and not len(task.known)
+        if not is_plain_ridge or not self._takes_moments(
+            task, spread_width(source.rows, preparation[source.id])
+        ):
+            return super()._solve_as_read(task, preparation)
+        summaries, maps = self._summaries_and_maps(task, preparation)
+        with one_core() if len(summaries[0].moments.mean) <= SMALL_WIDTH else nullcontext():
+            step = cast(Linear, maps[source.id])
+            return Solution(ridge_head_after(step, summaries[0], task, preparation[source.id]), maps)
+
+    def _takes_moments(self, task: Task, width: int) -> bool:
+        """Whether moments are the quickest way, for prepared rows of this width."""
+        return True
+
+    def _summaries_and_maps(
+        self, task: Task, before: Mapping[int, RowMap]
+    ) -> tuple[list[Summary], dict[int, RowMap]]:
+        summaries = [
+            summarise(each.rows, each.labels, task.n_classes, before=before[each.id]) for each in task.each
+        ]
+        moments = [summary.moments for summary in summaries]
+        return summaries, self._align(task, moments, self._centres(task, [part.mean for part in moments]))

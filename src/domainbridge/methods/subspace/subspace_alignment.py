@@ -56,8 +56,11 @@ class SubspaceAlignment(MomentAdapter):
         bases = [significant_eigh(part.scatter, count)[1] for part in (*each, *pooled)]
         return align_axes(task, centres, bases[: len(each)], bases[-1])
 
+    def _takes_moments(self, task: Task, width: int) -> bool:
+        return max(len(domain.labels) for domain in task.each) >= width
+
     def _solve(self, task: Task) -> Solution:
-        if max(len(domain.labels) for domain in task.each) >= task.sources[0].rows.shape[1]:
+        if self._takes_moments(task, task.sources[0].rows.shape[1]):
             return super()._solve(task)
         # With fewer rows than columns, the axes come sooner from the rows' inner products.
         count = component_count(self.n_components, 20, task)
