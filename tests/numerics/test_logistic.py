@@ -31,3 +31,14 @@ def test_large_units_an_offset_and_repeated_columns_do_not_stall_it(shape):
     moved = (1e6 * (rows + 100)).astype(np.float32)
     scores = fit_logistic(moved, labels, costs / 1e12)(moved)
     np.testing.assert_allclose(softmax(scores, axis=1), softmax(plain, axis=1), atol=0.03)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_class_of_one_row_in_a_thousand_is_learned(n_classes):
+    rng = np.random.default_rng(0)
+    rows, labels = rng.normal(size=(30_000, 6)), rng.integers(n_classes - 1, size=30_000)
+    labels[:30] = n_classes - 1
+    rows[:30, :3] += 1
+    exact = LogisticRegression(solver="newton-cholesky", tol=1e-10).fit(rows, labels).predict_proba(rows)
+    found = softmax(fit_logistic(rows, labels, np.ones(len(rows)), tol=3e-4)(rows), axis=1)
+    assert np.abs(np.log(found / exact)[:30, -1]).mean() < 0.15

@@ -26,7 +26,9 @@ def fit_logistic(rows: Rows, labels: Array, costs: Array, *, tol: float = 1e-4) 
     labels = np.unique(labels, return_inverse=True)[1]
     n_classes, penalty = int(labels.max()) + 1, 1 / costs.sum(dtype=np.float64)
     n_scores, shares = 1 if n_classes == 2 else n_classes, like(costs * penalty, rows)
-    curvature = 0.5 / max(n_classes, 2)
+    priors = np.maximum(np.bincount(labels, shares), _ROUNDING)
+    # A rare class has little curvature, and a small gradient that must not pass for none.
+    curvature = priors.min() / 2
     is_narrow = rows.shape[1] <= min(len(labels), _WHITENED_EACH * n_scores, _WHITENED_MOST)
     mean, root = _coordinates(
         rows, shares, curvature, penalty, whiten=is_narrow and not sparse.issparse(rows)
@@ -54,10 +56,11 @@ def fit_logistic(rows: Rows, labels: Array, costs: Array, *, tol: float = 1e-4) 
         gradient = np.column_stack([_times(by_matrix, root), by_offset / curvature**0.5])
         return loss + penalty * np.vdot(matrix, matrix) / 2, gradient.ravel()
 
-    start = np.zeros(n_scores * (rows.shape[1] + 1))
+    start = np.zeros((n_scores, rows.shape[1] + 1))
+    start[:, -1] = np.log(priors / priors[0])[-n_scores:] * curvature**0.5
     options = {"gtol": 10 * tol, "maxiter": 1000}
     matrix, offset = unpack(
-        optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x
+        optimize.minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=options).x
     )
     if n_classes == 2:
         matrix, offset = np.vstack([-matrix, matrix]) / 2, np.hstack([-offset, offset]) / 2
