@@ -13,7 +13,8 @@ _GAPS = pa.array(["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "nu
 # A zero or a plus in front belongs to a code, and float64 holds any whole number of 15 digits.
 _WHOLE = r"0|[1-9]\d{0,14}"
 EXACT_BELOW = 1e15
-_CACHED_CELLS = 1 << 15
+# Fewer at a time would have threads waiting on each other for the Python between the calls.
+_CACHED_CELLS = 1 << 17
 _COMMAS_TO_POINTS = bytes.maketrans(b",.", b".,")
 
 
