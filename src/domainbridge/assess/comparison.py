@@ -6,26 +6,34 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from domainbridge.assess.any_model import fit_predictor
-from domainbridge.assess.classes.decision import Decision, Predictions
+from domainbridge.assess.classes.decision import Decision
 from domainbridge.assess.classes.estimate import estimate_accuracy
 from domainbridge.assess.classes.problems import is_collapsed
 from domainbridge.assess.classes.second_opinion import SecondOpinion
 from domainbridge.assess.findings import SOURCE_ONLY
-from domainbridge.assess.predictor import with_target
-from domainbridge.assess.quantity.ranking import ESTIMATED_RMSE, compare_regressors
-from domainbridge.assess.runs import Run, described, held_out_predictor, run_all
-from domainbridge.assess.scores import ESTIMATE, Trial, find_score
+from domainbridge.assess.labelled_rows import CROSS_VALIDATION, KEY, Checked, cross_fitted
+from domainbridge.assess.predictor import Predictor, with_target
+from domainbridge.assess.quantity.residuals import Residuals
+from domainbridge.assess.runs import Line, described, held_out_predictor, run_all
+from domainbridge.assess.scores import (
+    ESTIMATE,
+    ESTIMATED_RMSE,
+    Trial,
+    accuracy_or_rmse,
+    find_score,
+    score_for,
+)
 from domainbridge.assess.views import Views
 from domainbridge.data.arguments import task_from_arguments
 from domainbridge.data.outcome import CLASSIFICATION, REGRESSION, Classes, Quantity
 from domainbridge.data.pairing import in_step
-from domainbridge.data.task import Task
+from domainbridge.data.task import Key, Task
 from domainbridge.encode.intake import Intake, read_task
 from domainbridge.errors import InputError
 from domainbridge.methods.adapter import Adapter
@@ -33,13 +41,12 @@ from domainbridge.methods.catalogue import EVERY_METHOD, REGRESSORS, find_method
 from domainbridge.methods.regression.base import DomainRegressor
 from domainbridge.methods.rules import one_of
 from domainbridge.numerics.arrays import Array, to_numpy
+from domainbridge.numerics.maps import IDENTITY
 from domainbridge.numerics.threads import one_thread_pool
 
-
-class _Work(NamedTuple):
-    task: Task
-    scores: list[str]
-    asked: Array
+#: With this many target labels, they are a better yardstick for regressors than the source's rows.
+FEWEST_LABELS = 5
+_RESIDUAL_MEASURES = "rmse", "mae", "r2"
 
 
 def compare(
@@ -95,23 +102,27 @@ def compare_task(
     progress: Callable[[str], None],
 ) -> pd.DataFrame:
     """As `compare`. Each method reads the tables in its own way."""
-    key, models = task.key, _models(methods, task)
-    extra = [
-        name
-        for name in dict.fromkeys(map(find_score, _listed(scores)))
-        if name not in (ESTIMATE, ESTIMATED_RMSE)
-    ]
-    if task.outcome.kind == REGRESSION:
-        return compare_regressors(task, models, extra, n_jobs, progress)
-    intake = Intake.of(task, task.sources, task.targets)
-    opinion = SecondOpinion.of(Views.of(read_task(task, intake, intake)))
-    work = partial(_fit_and_score, work=_Work(replace(task, key=None), extra, opinion.asked))
-    lines = {run.name: _line(run, task, opinion, key) for run in run_all(work, models, n_jobs, progress)}
-    figures = [ESTIMATE, "estimate_low", "estimate_high", *extra, *(["accuracy"] if key else []), "seconds"]
-    table = pd.DataFrame([lines[name] for name in models], pd.Index(list(models), name="method"))
-    table = table.reindex(columns=[*figures, "collapsed", "warning", "error"])
-    order = np.lexsort([-table[ESTIMATE], table["collapsed"], table[ESTIMATE].isna()])
-    return table.iloc[order]
+    key, task, models = task.key, replace(task, key=None), _models(methods, task)
+    names = dict.fromkeys(map(find_score, _listed(scores)))
+    extra = [name for name in names if name not in (ESTIMATE, ESTIMATED_RMSE)]
+    for name in extra:
+        score_for(name, task)  # A score for the other kind of label is refused before any fit.
+    if task.n_classes:
+        intake = Intake.of(task, task.sources, task.targets)
+        figures = partial(_class_figures, SecondOpinion.of(Views.of(read_task(task, intake, intake))), key)
+        columns = [ESTIMATE, "estimate_low", "estimate_high", *extra, *(["accuracy"] if key else [])]
+        columns += ["seconds", "collapsed"]
+    else:
+        figures = partial(_quantity_figures, key)
+        columns = [ESTIMATED_RMSE, *extra, *(_RESIDUAL_MEASURES if key else ()), "seconds"]
+        extra += [ESTIMATED_RMSE] * (len(task.known) < FEWEST_LABELS)
+    lines = run_all(partial(_fit_and_score, task, figures, extra), models, n_jobs, progress)
+    blank = {"collapsed": False, "warning": None, "error": None}
+    table = pd.DataFrame([blank | line for line in lines], pd.Index(list(models), name="method"))
+    table = table.reindex(columns=[*columns, "warning", "error"])
+    if not task.n_classes:
+        return table.sort_values(ESTIMATED_RMSE, kind="stable")
+    return table.iloc[np.lexsort([-table[ESTIMATE], table["collapsed"], table[ESTIMATE].isna()])]
 
 
 def _outcome(task: str | None, y: Any, methods: Any) -> type:
@@ -159,39 +170,45 @@ def _models(methods: Any, task: Task) -> dict[str, Adapter]:
     return models
 
 
-def _fit_and_score(name: str, model: Adapter, work: _Work) -> Run:
+def _fit_and_score(task: Task, figures: Callable[..., Line], scores: list[str], model: Adapter) -> Line:
+    """The `scores` cost a second fit."""
     started = time.perf_counter()
     try:
-        predictor = fit_predictor(model, task := model.read(work.task))
-        codes = Predictions.of(predictor.on_target(Decision())).codes
-        predicted = codes, predictor.outputs(task.sides[1], work.asked if len(work.asked) else np.arange(1))
+        predictor = fit_predictor(model, task := model.read(task))
+        answers = predictor.on_target(Decision() if task.n_classes else IDENTITY)
     except Exception as error:
-        return Run(name, error=described(error))
-    seconds, found = time.perf_counter() - started, dict[str, float]()
+        return {"error": described(error)}
+    line: Line = {"seconds": time.perf_counter() - started}
     try:
-        if work.scores:
-            trial = Trial(held_out_predictor(model, task))
-            found.update((score, trial.score(score)) for score in work.scores)
+        line |= figures(predictor, answers)
+        if scores:
+            held_out = held_out_predictor(model, task)
+            # This fit has seen the target's labels, so they cannot score it.
+            trial = Trial(replace(held_out, task=held_out.task.without_labels(task.known)))
+            line.update((score, trial.score(score)) for score in scores)
     except Exception as error:
-        return Run(name, predicted, seconds, found, f"not scored: {described(error)}")
-    return Run(name, predicted, seconds, found)
+        line["error"] = f"not scored: {described(error)}"
+    return line
 
 
-def _line(run: Run, task: Task, opinion: SecondOpinion, key: tuple[Array, Array] | None) -> dict[str, Any]:
-    line = {
-        **run.scores,
-        "seconds": run.seconds,
-        "collapsed": False,
-        "warning": run.warning,
-        "error": run.error,
-    }
-    if run.predicted is None:
-        return line
-    codes, probabilities = run.predicted
+def _class_figures(opinion: SecondOpinion, key: Key | None, predictor: Predictor, answers: Array) -> Line:
+    task, codes = predictor.task, answers[:, 0].astype(np.int64)
+    line: Line = {"accuracy": float(np.mean(codes[key.rows] == key.labels))} if key else {}
     if len(task.unknown):
         line["collapsed"] = is_collapsed(codes[task.unknown], opinion.held_out.argmax(axis=1))
-        estimate = estimate_accuracy(opinion, probabilities)
+        estimate = estimate_accuracy(opinion, predictor.outputs(task.sides[1], opinion.asked))
         line |= {ESTIMATE: estimate.value, "estimate_low": estimate.low, "estimate_high": estimate.high}
+    return line
+
+
+def _quantity_figures(key: Key | None, predictor: Predictor, answers: Array) -> Line:
+    task, line = predictor.task, Line()
     if key:
-        line["accuracy"] = float(np.mean(codes[key[0]] == key[1]))
+        residuals = Residuals(key.labels, answers[key.rows], np.ones(len(key.rows)), KEY)
+        line = {name: getattr(residuals, name) for name in _RESIDUAL_MEASURES}
+    if len(task.known) >= FEWEST_LABELS:
+        labels = task.target_labels[task.known]
+        checked = Checked(task.known, labels, np.ones(len(labels)), CROSS_VALIDATION, is_trained_on=True)
+        held_out, _ = cross_fitted(predictor.model, task, checked, IDENTITY)
+        line[ESTIMATED_RMSE] = accuracy_or_rmse(task, held_out, labels)
     return line

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
+from functools import reduce
+
 import numpy as np
 
 from domainbridge.assess.kernel_ridge import distances_from
 from domainbridge.numerics.arrays import Array
 
-#: How many target rows are considered.
-CANDIDATES = 2000
-#: The share of pairs of rows that are near enough for one's label to say much about the other's.
-_REACH = 0.3
 
-
-def similarities(gram: Array) -> Array:
-    """A Gaussian kernel from inner products."""
+def similarities(gram: Array, reaches: tuple[float, ...]) -> Array:
+    """The mean of Gaussian kernels, from inner products. A reach is the share of pairs within a kernel's width."""
     distances = distances_from(gram)
-    return np.exp(distances / -max(float(np.quantile(distances[::5], _REACH)), 1e-3))
+    widths = np.maximum(np.quantile(distances[::5], reaches), 1e-3).tolist()
+    return reduce(np.add, (np.exp(distances / -width) for width in widths)) / len(widths)
 
 
 def cover(similarity: Array, weights: Array, covered: Array, count: int) -> Array:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,48 +20,32 @@ from domainbridge.errors import InputError
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.selection import deal_folds
 
-
-@dataclass(frozen=True)
-class Run:
-    name: str
-    #: What the caller keeps of the method's predictions.
-    predicted: Any = None
-    seconds: float = np.nan
-    scores: dict[str, float] = field(default_factory=dict)
-    error: str | None = None
-    warning: str | None = None
+#: A method's figures by name, and any "error" or "warning".
+Line = dict[str, Any]
 
 
 def run_all(
-    work: Callable[[str, Any], Run],
+    work: Callable[[Any], Line],
     models: Mapping[str, Any],
     n_jobs: int | None,
     progress: Callable[[str], None],
-) -> list[Run]:
-    """``work(name, model)`` for each, in their order."""
+) -> list[Line]:
+    """``work(model)`` for each, in their order."""
     progress(f"Fitting {len(models)} methods")
-    runs = {}
-    for run in _as_they_finish(work, models, n_jobs):
-        runs[run.name] = run
-        progress(f"Fitted {len(runs)} of {len(models)} methods")
-    return [runs[name] for name in models]
-
-
-def _as_they_finish(
-    work: Callable[[str, Any], Run], models: Mapping[str, Any], n_jobs: int | None
-) -> Iterator[Run]:
-    parallel = Parallel(n_jobs, batch_size=1, return_as="generator_unordered")
-    waiting = {name: delayed(_with_warning)(work, name, model) for name, model in models.items()}
+    calls = {name: delayed(_with_warning)(work, name, model) for name, model in models.items()}
+    lines = dict[str, Line]()
     # A worker that dies, say for want of memory, takes the pool with it. What is left then runs one at a time.
     with suppress(Exception):
-        for run in parallel(list(waiting.values())):
-            del waiting[run.name]
-            yield run
-    for name, call in waiting.items():
+        for name, line in Parallel(n_jobs, batch_size=1, return_as="generator_unordered")([*calls.values()]):
+            lines[name] = line
+            progress(f"Fitted {len(lines)} of {len(models)} methods")
+    for name in [name for name in models if name not in lines]:
         try:
-            yield from Parallel(n_jobs)([call])
+            lines.update(Parallel(n_jobs)([calls[name]]))
         except Exception as error:
-            yield Run(name, error=f"its worker failed ({described(error)})")
+            lines[name] = {"error": f"its worker failed ({described(error)})"}
+        progress(f"Fitted {len(lines)} of {len(models)} methods")
+    return [lines[name] for name in models]
 
 
 def held_out_predictor(model: Any, task: Task) -> Predictor:
@@ -88,13 +72,12 @@ def described(error: Exception) -> str:
     return text if isinstance(error, InputError) else f"{type(error).__name__}: {text[:200]}"
 
 
-def _with_warning(work: Callable[[str, Any], Run], name: str, model: Any) -> Run:
+def _with_warning(work: Callable[[Any], Line], name: str, model: Any) -> tuple[str, Line]:
     """Catching warnings is not safe in a thread."""
     if threading.current_thread() is not threading.main_thread():
-        return work(name, model)
+        return name, work(model)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        run = work(name, model)
-    return replace(
-        run, warning=next((str(each.message) for each in caught if each.category is UserWarning), None)
-    )
+        line = work(model)
+    messages = (str(each.message) for each in caught if each.category is UserWarning)
+    return name, line | {"warning": next(messages, None)}

@@ -10,10 +10,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
 from domainbridge.assess.any_model import as_predictor
-from domainbridge.assess.quantity.ranking import ESTIMATED_RMSE, error_score
-from domainbridge.assess.scores import ESTIMATE, Trial, find_score
+from domainbridge.assess.scores import ESTIMATE, ESTIMATED_RMSE, Trial, find_score
 from domainbridge.assess.splitter import find_unlabelled
-from domainbridge.data.outcome import REGRESSION
 from domainbridge.errors import InputError
 from domainbridge.methods.adapter import Adapter
 from domainbridge.numerics.arrays import Array
@@ -56,10 +54,8 @@ class TargetScorer:
             raise InputError(f"{self!r} scores domainbridge's estimators, not a {type(estimator).__name__}")
         if sample_domain is None:
             ids = self._fitted_ids(estimator, blank)
-        trial = as_predictor(estimator, X, labels, None, None, ids)
-        if trial.task.outcome.kind == REGRESSION:
-            return -error_score(ESTIMATED_RMSE if self.score == ESTIMATE else self.score)(trial)
-        return Trial(trial).score(self.score)
+        trial = Trial(as_predictor(estimator, X, labels, None, None, ids))
+        return trial.score(self.score) * (1 if trial.task.n_classes else -1)
 
     def _fitted_ids(self, model: Adapter, is_target: Array) -> Array:
         sources, targets = ([key for key in model.heads_ if (key < 0) == side] for side in (False, True))

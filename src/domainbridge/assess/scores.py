@@ -1,4 +1,4 @@
-"""Scores that rank fitted models without target labels. Larger is better, and none is below zero."""
+"""Scores that rank fitted models without target labels. For classes larger is better; for numbers each is an RMSE."""
 
 from __future__ import annotations
 
@@ -15,8 +15,7 @@ from domainbridge.assess.classes.estimate import estimate_accuracy
 from domainbridge.assess.classes.problems import is_collapsed
 from domainbridge.assess.classes.second_opinion import SecondOpinion
 from domainbridge.assess.predictor import Predictor, ids_of
-from domainbridge.assess.quantity.ranking import ESTIMATED_RMSE
-from domainbridge.data.outcome import UNLABELLED
+from domainbridge.data.outcome import no_label
 from domainbridge.data.task import SOURCE, TARGET, Domain, Task
 from domainbridge.errors import InputError
 from domainbridge.methods.blocks.boosting import category_columns
@@ -25,9 +24,10 @@ from domainbridge.numerics.arrays import Array, softmax, to_numpy, unit_rows
 from domainbridge.numerics.calibration import fit_softmax
 from domainbridge.numerics.chunks import map_rows
 from domainbridge.numerics.maps import chain
-from domainbridge.numerics.selection import gather_rows, sample_indices, stratified_indices, take_rows
+from domainbridge.numerics.selection import gather_rows, sample_indices, take_rows
 from domainbridge.steps.columns import OneHot
 
+ESTIMATE, ESTIMATED_RMSE = "estimated_accuracy", "estimated_rmse"
 _SCORED_ROWS = 2000
 _MIX = 0.55
 _DENSITY_TEMPERATURE = 0.05
@@ -45,49 +45,50 @@ class Trial:
 
     @cached_property
     def source_rows(self) -> Array:
-        return stratified_indices(self.task.source_labels, _SCORED_ROWS)
+        return self.task.sides[0].draw(_SCORED_ROWS)
 
     @cached_property
     def target_rows(self) -> Array:
-        return self.task.unknown[sample_indices(len(self.task.unknown), _SCORED_ROWS)]
+        rows = self.task.unknown if len(self.task.unknown) else self.task.known
+        return rows[sample_indices(len(rows), _SCORED_ROWS)]
 
     @property
     def labels(self) -> Array:
         return self.task.source_labels[self.source_rows]
 
-    def _log_probabilities(self, side: Domain, rows: Array) -> Array:
-        probabilities = self.predictor.outputs(side, rows)
-        return np.log(np.maximum(to_numpy(probabilities).astype(np.float64), 1e-30))
+    @cached_property
+    def on_source(self) -> Array:
+        return to_numpy(self.predictor.outputs(self.task.sides[0], self.source_rows))
 
     @cached_property
-    def _on_source(self) -> Array:
-        return self._log_probabilities(self.task.sides[0], self.source_rows)
-
-    @cached_property
-    def _on_target(self) -> Array:
-        return self._log_probabilities(self.task.sides[1], self.target_rows)
-
-    @property
-    def is_right(self) -> Array:
-        return self._on_source.argmax(axis=1) == self.labels
+    def on_target(self) -> Array:
+        return to_numpy(self.predictor.outputs(self.task.sides[1], self.target_rows))
 
     @property
     def predicted(self) -> Array:
-        return self._on_target.argmax(axis=1)
+        return self.on_target.argmax(axis=1) if self.task.n_classes else self.on_target[:, 0]
 
     @cached_property
     def probabilities(self) -> tuple[Array, Array]:
         """For source and target, at the temperature that fits the source: this puts all models on one scale."""
-        calibrated = fit_softmax(self._on_source, self.labels)
-        return calibrated(self._on_source), calibrated(self._on_target)
+        source, target = (
+            np.log(np.maximum(each, 1e-30), dtype=float) for each in (self.on_source, self.on_target)
+        )
+        calibrated = fit_softmax(source, self.labels)
+        return calibrated(source), calibrated(target)
 
     def score(self, name: str) -> float:
-        """One of `SCORES`. Several reward putting every row in one class, so that scores zero."""
-        if name == ESTIMATED_RMSE:
-            raise InputError(f"the score {name} is for a numeric label; for classes use {ESTIMATE}")
-        if name != ESTIMATE and is_collapsed(self.predicted, self.labels):
+        """Several scores reward putting every row in one class, so that scores zero."""
+        score = score_for(name, self.task)
+        if self.task.n_classes and name != ESTIMATE and is_collapsed(self.predicted, self.labels):
             return 0.0
-        return float(SCORES[name](self))
+        return float(score(self))
+
+
+def accuracy_or_rmse(task: Task, outputs: Array, labels: Array, weights: Array | None = None) -> float:
+    if task.n_classes:
+        return float(np.average(outputs.argmax(axis=1) == labels, weights=weights))
+    return float(np.sqrt(np.average(np.square(outputs[:, 0] - labels), weights=weights)))
 
 
 def information(probabilities: Array) -> float:
@@ -126,7 +127,9 @@ def thresholded_confidence(on_source: Array, accuracy: float, on_target: Array) 
 
 def _atc(trial: Trial) -> float:
     on_source, on_target = (each.max(axis=1) for each in trial.probabilities)
-    return thresholded_confidence(on_source, float(trial.is_right.mean()), on_target)
+    return thresholded_confidence(
+        on_source, accuracy_or_rmse(trial.task, trial.on_source, trial.labels), on_target
+    )
 
 
 def _estimated_accuracy(trial: Trial) -> float:
@@ -134,25 +137,35 @@ def _estimated_accuracy(trial: Trial) -> float:
     return estimate_accuracy(opinion, trial.predictor.outputs(trial.task.sides[1], opinion.asked)).value
 
 
+def _estimated_rmse(trial: Trial) -> float:
+    """On the target's labelled rows, if there are any. The model has not seen those either."""
+    task = trial.task
+    if not len(task.known):
+        return _importance_weighted(trial)
+    outputs = trial.predictor.outputs(task.sides[1], task.known)
+    return accuracy_or_rmse(task, outputs, task.target_labels[task.known])
+
+
 def _importance_weighted(trial: Trial) -> float:
-    """Source accuracy, with each row weighed by how like the target it is (Sugiyama et al., 2007)."""
+    """On the source, with each row weighed by how like the target it is (Sugiyama et al., 2007)."""
     task, scale = trial.predictor.comparable, trial.predictor.views.pooled_maps[SOURCE]
     source, target = gather_rows(task.source, trial.source_rows), gather_rows(task.target, trial.target_rows)
     weights = ratios_by_classifier(scale(source), scale(target))
-    return float(np.average(trial.is_right, weights=weights))
+    return accuracy_or_rmse(task, trial.on_source, trial.labels, weights)
 
 
 def _reverse_validation(trial: Trial) -> float:
-    """Source accuracy of the method refitted from the predictions back to the source (Zhong et al., 2010)."""
-    if len(np.unique(trial.predicted)) < 2:
-        return 0.0
+    """On the source, by the method refitted from its predictions back to the source (Zhong et al., 2010)."""
     task, backward = trial.task, clone(trial.predictor.model)
+    if task.n_classes and len(np.unique(trial.predicted)) < 2:
+        return 0.0
     if "class_shares" in backward.get_params():  # They describe the target.
         backward.set_params(class_shares=None)
+    blank = np.full(len(trial.labels), no_label(trial.labels))
     source = Domain(SOURCE, take_rows(task.target, trial.target_rows), trial.predicted)
-    target = Domain(TARGET, take_rows(task.source, trial.source_rows), np.full(len(trial.labels), UNLABELLED))
+    target = Domain(TARGET, take_rows(task.source, trial.source_rows), blank)
     turned = Task((source,), (target,), task.outcome, intakes=task.intakes[::-1])
-    return float(np.mean(fit_predictor(backward, turned).on_target().argmax(axis=1) == trial.labels))
+    return accuracy_or_rmse(task, fit_predictor(backward, turned).on_target(), trial.labels)
 
 
 def _mixval(trial: Trial) -> float:
@@ -175,7 +188,6 @@ def _mixval(trial: Trial) -> float:
     return float(np.mean([kept[group].mean() for group in (alike, ~alike) if group.any()]))
 
 
-ESTIMATE = "estimated_accuracy"
 SCORES: dict[str, Callable[[Trial], float]] = {
     ESTIMATE: _estimated_accuracy,
     "importance_weighted": _importance_weighted,
@@ -186,6 +198,22 @@ SCORES: dict[str, Callable[[Trial], float]] = {
     "nuclear_norm": lambda trial: nuclear_norm(trial.probabilities[1]),
     "atc": _atc,
 }
+_RMSES: dict[str, Callable[[Trial], float]] = {
+    ESTIMATED_RMSE: _estimated_rmse,
+    "importance_weighted": _importance_weighted,
+    "reverse_validation": _reverse_validation,
+}
+
+
+def score_for(name: str, task: Task) -> Callable[[Trial], float]:
+    """The default score's name serves for numbers too."""
+    if task.n_classes and name == ESTIMATED_RMSE:
+        raise InputError(f"the score {name} is for a numeric label; for classes use {ESTIMATE}")
+    if not task.n_classes and name not in (ESTIMATE, *_RMSES):
+        raise InputError(
+            f"the score {name} is for classes; for a numeric label choose from {', '.join(_RMSES)}"
+        )
+    return SCORES[name] if task.n_classes else _RMSES.get(name, _estimated_rmse)
 
 
 def find_score(name: str) -> str:

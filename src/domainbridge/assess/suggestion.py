@@ -8,21 +8,16 @@ import numpy as np
 
 from domainbridge.assess.any_model import as_predictor
 from domainbridge.assess.audit import draw_audit
-from domainbridge.assess.covering import CANDIDATES, cover, similarities
 from domainbridge.assess.judge import judge_for
 from domainbridge.assess.predictor import Predictor
-from domainbridge.data.task import TARGET, Audit
-from domainbridge.digest.novelty import UNFAMILIAR
+from domainbridge.data.task import Audit
 from domainbridge.errors import InputError
 from domainbridge.methods.rules import COUNT
-from domainbridge.numerics.arrays import Array, to_numpy
-from domainbridge.numerics.selection import gather_rows, sample_indices
+from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.threads import one_thread_pool
 
 MOST_ROWS, MOST_AUDITED = 1000, 100_000
 USUAL_ROWS, USUAL_AUDITED = 20, 100
-#: Fewer unfamiliar rows than this share are strays, whose labels would teach nothing.
-_STRAYS = 0.02
 
 
 def rows_to_ask(rows: int | None, *, audit: bool) -> int:
@@ -85,26 +80,7 @@ def choose_rows(predictor: Predictor, count: int, *, audit: bool) -> tuple[Array
     if audit:
         rows, weights = draw_audit(judge.error_scale(predictor.on_target(judge.answers))[task.unknown], count)
         return task.unknown[rows], weights
-    rows = _with_unfamiliar(predictor, judge.pick_rows(predictor, count), count)
+    rows = judge.pick_rows(predictor, count)
     if len(rows) < count:  # The rest repeat these.
         rows = np.r_[rows, np.setdiff1d(task.unknown, rows)[: count - len(rows)]]
     return rows, np.full(len(rows), np.nan)
-
-
-def _with_unfamiliar(predictor: Predictor, picked: Array, count: int) -> Array:
-    """The picks, with typical rows of any group unlike the source in every second place, until it has its share.
-
-    A model can be sure of such rows, and then its doubt would never lead to them.
-    """
-    task, is_unfamiliar = predictor.comparable, predictor.novelty > UNFAMILIAR
-    rows = task.unknown[is_unfamiliar[task.unknown]]
-    share = len(rows) / len(task.unknown)
-    wanted = min(max(2, round(share * count)), count // 2, len(rows))
-    if share < _STRAYS or is_unfamiliar[np.r_[picked, task.known]].sum() >= wanted:
-        return picked
-    rows = rows[sample_indices(len(rows), CANDIDATES)]
-    scaled = predictor.views.aligned_maps[TARGET](gather_rows(task.target, rows))
-    similarity = similarities(to_numpy(scaled @ scaled.T))
-    added = rows[cover(similarity, np.ones(len(rows)), np.zeros(len(rows)), wanted)]
-    others = picked[~np.isin(picked, added)]
-    return np.insert(others, np.minimum(np.arange(1, wanted + 1), len(others)), added)[:count]

@@ -94,8 +94,8 @@ def _print_summary(summary: "CompareSummary") -> None:
 
 def _print_regressors(summary: "CompareSummary", ran: list[dict[str, Any]]) -> list[str]:
     """Print the table, and return what it is ranked by."""
+    from domainbridge.assess.comparison import FEWEST_LABELS
     from domainbridge.assess.quantity.findings import figure
-    from domainbridge.assess.quantity.ranking import FEWEST_LABELS
 
     titles = {
         "estimated_rmse": "Estimated RMSE",

@@ -5,22 +5,30 @@ from __future__ import annotations
 import numpy as np
 
 from domainbridge.assess.classes.second_opinion import SecondOpinion
-from domainbridge.assess.covering import CANDIDATES, cover, similarities
+from domainbridge.assess.covering import cover, similarities
 from domainbridge.assess.predictor import Predictor
 from domainbridge.assess.views import Views
+from domainbridge.digest.novelty import UNFAMILIAR
 from domainbridge.numerics.arrays import Array
+
+_CANDIDATES = 2000
+#: A label says much about the rows of its cluster, and something about its whole region.
+_REACHES = 0.05, 0.3
+#: A model can be sure and wrong. So every row gets this much of the average doubt on top, and an unfamiliar one more.
+_EVERY_ROW, _UNFAMILIAR_ROW = 0.25, 2.0
 
 
 def pick_rows(predictor: Predictor, count: int) -> Array:
-    views = Views.of(predictor.comparable, target_rows=CANDIDATES)
+    views = Views.of(predictor.comparable, target_rows=_CANDIDATES)
     sample, n_known = views.sample, len(views.sample.known)
     order = views.n_source + np.r_[sample.known, sample.unknown]
-    similarity = similarities(views.aligned_gram[np.ix_(order, order)])
+    similarity = similarities(views.aligned_gram[np.ix_(order, order)], _REACHES)
     probabilities = predictor.outputs(predictor.task.sides[1], views.asked)
     classes = np.r_[sample.target_labels[sample.known], probabilities.argmax(axis=1)]
     similarity *= classes[:, None] == classes  # A label speaks only for rows that are put in the same class.
     covered = similarity[:n_known, n_known:].max(axis=0, initial=0)
-    doubt = _doubt(probabilities, SecondOpinion.of(views).probabilities)
+    doubt = _doubt(probabilities, SecondOpinion.of(views).probabilities) ** 2
+    doubt += doubt.mean() * np.where(predictor.novelty[views.asked] > UNFAMILIAR, _UNFAMILIAR_ROW, _EVERY_ROW)
     return views.asked[cover(similarity[n_known:, n_known:], doubt, covered, count)]
 
 

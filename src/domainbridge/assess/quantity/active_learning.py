@@ -7,6 +7,7 @@ import numpy as np
 from domainbridge.assess.covering import similarities
 from domainbridge.assess.predictor import Predictor
 from domainbridge.assess.views import Views
+from domainbridge.digest.novelty import UNFAMILIAR
 from domainbridge.numerics.arrays import Array
 
 _CANDIDATES = 1000
@@ -37,6 +38,10 @@ def pick_rows(predictor: Predictor, count: int) -> Array:
     # By rank, so that the rows span the range without being its freaks.
     ranks = np.argsort(np.argsort(predictions))
     places = (ranks - ranks.mean()) / (ranks.std() or 1.0)
-    smooth = similarities(views.aligned_gram[np.ix_(views.n_source + order, views.n_source + order)])
-    covariance = 1 + _SLOPE * np.outer(places, places) + _SMOOTH * smooth
+    smooth = similarities(views.aligned_gram[np.ix_(views.n_source + order, views.n_source + order)], (0.3,))
+    is_unfamiliar = predictor.novelty[views.target_rows[order]] > UNFAMILIAR
+    # Unfamiliar rows may have a level of their own.
+    covariance = (
+        1 + np.outer(is_unfamiliar, is_unfamiliar) + _SLOPE * np.outer(places, places) + _SMOOTH * smooth
+    )
     return views.asked[reduce_variance(covariance, count, len(views.sample.known))]
