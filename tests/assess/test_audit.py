@@ -3,10 +3,13 @@ import pytest
 from scipy.special import expit
 
 from domainbridge import CORAL, InputError, SourceOnly, diagnose, suggest
+from domainbridge.assess.any_model import as_predictor
 from domainbridge.assess.audit import draw_audit, inclusion_chances
 from domainbridge.assess.classes.decision import Decision, Predictions
 from domainbridge.assess.classes.measurement import measure
 from domainbridge.assess.confidence_intervals import wilson_interval
+from domainbridge.assess.judge import judge_for
+from domainbridge.assess.labelled_rows import AUDIT, Checked
 from tests.toys import blobs
 
 NOISY = blobs(500, separation=2.5, shift=0)
@@ -79,6 +82,20 @@ def test_labels_that_were_trained_on_are_measured_by_refits_even_if_rows_repeat(
         found.is_right.mean() == pytest.approx(unseen, abs=0.07)
         and model.score(X_target, truth) > unseen + 0.1
     )
+
+
+def test_intervals_hold_when_the_audits_labels_teach_the_model_much():
+    toy, model = blobs(1000, 2, classes=12, separation=9, shift=0), SourceOnly(classifier="nearest")
+    data, held = {"X": toy.X_source[:24] + 50, "y": toy.y_source[:24], "X_target": toy.X_target}, []
+    for seed in range(30):
+        rows, weights = draw_audit(np.ones(len(toy.y_target)), 40, seed)
+        given = np.where(np.isin(np.arange(len(toy.y_target)), rows), toy.y_target, np.nan)
+        predictor = as_predictor(model.fit(**data, y_target=given), *data.values(), given, None)
+        judge = judge_for(predictor.task.outcome)
+        checked = Checked(rows, toy.y_target[rows], weights, AUDIT, is_trained_on=True)
+        low, high = judge.measure(predictor, predictor.on_target(judge.answers), checked).interval
+        held.append(low <= np.mean((model.predict(toy.X_target) == toy.y_target)[np.isnan(given)]) <= high)
+    assert np.mean(held) >= 0.9
 
 
 def test_an_audit_as_the_answer_key_of_stacked_targets():

@@ -152,6 +152,13 @@ def test_suggested_rows_are_unlabelled_and_span_the_range():
     assert TOY.y_target[rows].min() < 9.3 < 10.7 < TOY.y_target[rows].max()
 
 
+def test_suggested_rows_include_a_small_group_unlike_the_source():
+    problem = plane(rows=800, noise=0.2)
+    X_target = problem.X_target + 25 * (np.arange(len(problem.X_target)) < 40)[:, None]
+    given = {"X": problem.X_source, "y": problem.y_source, "X_target": X_target}
+    assert (suggest(AutoRegressor().fit(**given), **given, rows=8) < 40).any()
+
+
 def test_compare_ranks_by_target_labels_if_there_are_any():
     problem = spectra(width=40)
     table = compare(

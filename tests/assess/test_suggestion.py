@@ -4,7 +4,7 @@ import pytest
 from scipy import sparse
 
 from domainbridge import CORAL, AutoAdapter, InputError, SourceOnly, suggest
-from domainbridge.assess.covering import cover
+from domainbridge.assess.classes.active_learning import cover
 from tests.toys import blobs, word_counts
 
 TOY = blobs(200, 10, classes=10, separation=12)
@@ -45,6 +45,13 @@ def test_the_classes_that_are_confused_come_first():
     for X, y in (problem.X_source, problem.y_source), (problem.X_target, problem.y_target):
         X[y == 3] += 0.9 * (X[y == 2].mean(axis=0) - X[y == 3].mean(axis=0))
     assert np.mean(problem.y_target[ask(problem, AutoAdapter(), rows=12)] >= 2) >= 0.8
+
+
+def test_classes_that_the_model_is_sure_of_still_get_a_pick():
+    problem = blobs(800, 8, classes=5, separation=14, shift=0)
+    for X, y in (problem.X_source, problem.y_source), (problem.X_target, problem.y_target):
+        X[y == 4] += 0.9 * (X[y == 3].mean(axis=0) - X[y == 4].mean(axis=0))
+    assert set(problem.y_target[ask(problem, AutoAdapter(), rows=20)]) == set(range(5))
 
 
 def test_with_a_rare_class_the_picks_include_it():

@@ -38,13 +38,12 @@ def share_of(hits: Array, weights: Array) -> Estimate:
 
 
 def assisted_share(
-    hits: Array, weights: Array, hints: Array, mean_hint: float, sampled: float = 0.0
+    hits: Array, weights: Array, hints: Array, mean_hint: float, variance_factor: float = 1.0
 ) -> Estimate:
     """A share from a probability sample, sharpened by `hints` whose mean over the whole target is known.
 
     This is the regression estimator of survey sampling, also known as prediction-powered inference. The
-    interval is Wilson's at the effective count that its variance implies (Korn and Graubard, 1998). The `sampled`
-    share of the target is known exactly, which narrows it.
+    interval is Wilson's at the effective count that its variance implies (Korn and Graubard, 1998).
     """
     plain, shares = share_of(hits, weights), weights / weights.sum()
     centred = hints - shares @ hints
@@ -56,5 +55,5 @@ def assisted_share(
     ratio = count * (shares**2 @ residuals**2) / binomial if binomial else 1.0
     trust = count * binomial / (count * binomial + 1)
     return Estimate(
-        value, *wilson_interval(value, count / (trust * ratio + 1 - trust) / max(1 - sampled, 1e-6))
+        value, *wilson_interval(value, count / (trust * ratio + 1 - trust) / max(variance_factor, 1e-6))
     )

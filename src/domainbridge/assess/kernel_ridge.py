@@ -1,6 +1,8 @@
-"""Kernel ridge regression on a sample, where each row's score from a fit without that row comes free."""
+"""Kernels on a sample, and ridge regression where each row's score from a fit without that row comes free."""
 
 from __future__ import annotations
+
+from functools import reduce
 
 import numpy as np
 
@@ -27,6 +29,13 @@ def mixed_kernel(gram: Array, columns: Array | slice = slice(None)) -> Array:
     kernel += 0.5 * gram[:, columns]
     kernel += 1
     return kernel
+
+
+def similarities(gram: Array, reaches: tuple[float, ...]) -> Array:
+    """The mean of Gaussian kernels, from inner products. A reach is the share of pairs within a kernel's width."""
+    distances = distances_from(gram)
+    widths = np.maximum(np.quantile(distances[::5], reaches), 1e-3).tolist()
+    return reduce(np.add, (np.exp(distances / -width) for width in widths)) / len(widths)
 
 
 class LeaveOneOut:

@@ -20,7 +20,7 @@ KEY, AUDIT, CROSS_VALIDATION = "answer key", "audit", "cross-validation"
 #: With fewer labels than this, an interval is wider than the estimate's range.
 ENOUGH_LABELS = 30
 _FOLDS = 5
-_OTHER_ROWS = 2000
+_OTHER_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,13 @@ def unmeasured(task: Task, reason: str) -> str:
     return f"Nothing is measured on the target's labelled rows ({len(task.known):,}): {reason}."
 
 
+def other_rows(task: Task) -> Array:
+    """A sample of the unlabelled rows."""
+    return task.unknown[sample_indices(len(task.unknown), _OTHER_ROWS)]
+
+
 def cross_fitted(method: Any, task: Task, checked: Checked, then: RowMap) -> tuple[Array, Array]:
-    """``then(outputs)`` for the checked rows, each by a refit without its label, and for some unlabelled rows."""
+    """``then(outputs)`` for the checked rows, each by a refit without its label, and for the `other_rows`."""
     known = task.known
     twins = distinct_rows(gather_rows(task.target, known))
     # Folds go by distinct rows, or a copy would pass its label on.
@@ -81,16 +86,14 @@ def cross_fitted(method: Any, task: Task, checked: Checked, then: RowMap) -> tup
     _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
     strata = checked.labels[first] if task.n_classes else np.zeros(len(first))
     folds = deal_folds(strata, _FOLDS)[inverse]
-    others = task.unknown[sample_indices(len(task.unknown), _OTHER_ROWS * _FOLDS)]
-    held_out, unlabelled = [], []
+    rows = np.r_[checked.rows, other_rows(task)]
+    dealt = np.r_[folds, np.resize(np.unique(folds), len(rows) - len(folds))]
+    parts = []
     for fold in np.unique(folds):
         rest = replace(task.without_labels(known[np.isin(twins, groups[folds == fold])]), audit=None)
-        rows = checked.rows[folds == fold]
-        outputs = fit_predictor(method, rest).outputs(task.sides[1], np.r_[rows, others[fold::_FOLDS]])
-        ours, theirs = np.split(then(outputs), [len(rows)])
-        held_out.append(ours)
-        unlabelled.append(theirs)
-    return np.concatenate(held_out)[np.argsort(np.argsort(folds, kind="stable"))], np.concatenate(unlabelled)
+        parts.append(then(fit_predictor(method, rest).outputs(task.sides[1], rows[dealt == fold])))
+    outputs = np.concatenate(parts)[np.argsort(np.argsort(dealt, kind="stable"))]
+    return outputs[: len(folds)], outputs[len(folds) :]
 
 
 def look_hand_picked(held_out_doubt: Array, other_doubt: Array) -> bool:

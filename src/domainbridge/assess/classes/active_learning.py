@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from domainbridge.assess.classes.second_opinion import SecondOpinion
-from domainbridge.assess.covering import cover, similarities
+from domainbridge.assess.kernel_ridge import similarities
 from domainbridge.assess.predictor import Predictor
 from domainbridge.assess.views import Views
 from domainbridge.digest.novelty import UNFAMILIAR
@@ -30,6 +30,22 @@ def pick_rows(predictor: Predictor, count: int) -> Array:
     doubt = _doubt(probabilities, SecondOpinion.of(views).probabilities) ** 2
     doubt += doubt.mean() * np.where(predictor.novelty[views.asked] > UNFAMILIAR, _UNFAMILIAR_ROW, _EVERY_ROW)
     return views.asked[cover(similarity[n_known:, n_known:], doubt, covered, count)]
+
+
+def cover(similarity: Array, weights: Array, covered: Array, count: int) -> Array:
+    """Greedily, the rows that most raise the weighted sum of each row's similarity to its nearest chosen one."""
+
+    def gains_from(rows: Array, level: Array) -> Array:
+        return (weights[rows] @ np.maximum(similarity[rows] - level[rows, None], 0)).astype(np.float64)
+
+    gains, chosen = gains_from(np.arange(len(weights)), covered), list[int]()
+    for _ in range(min(count, len(weights))):
+        chosen.append(best := int(gains.argmax()))
+        raised = np.maximum(covered, similarity[best])
+        changed = np.flatnonzero(raised > covered)
+        gains += gains_from(changed, raised) - gains_from(changed, covered)
+        gains[best], covered = -np.inf, raised
+    return np.array(chosen)
 
 
 def _doubt(model: Array, second: Array) -> Array:

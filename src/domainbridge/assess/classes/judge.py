@@ -148,37 +148,45 @@ class ClassJudge:
         checked = labelled_rows.rows_to_measure_on(predictor, random_labels=random_labels, full=full)
         if not isinstance(checked, Checked):
             return None, checked
-        own, others = self._held_out(predictor, answers, checked)
-        remark = None
-        if checked.basis == CROSS_VALIDATION:
-            remark = "The measurement holds only if the labelled target rows were drawn at random."
-            if labelled_rows.look_hand_picked(own[:, 1], others[:, 1]):
-                reason = "they are harder or easier than the other rows, so they are no random sample"
-                return None, labelled_rows.unmeasured(task, reason)
-        rivals = unadapted_classifiers(task) if task.shares_columns else {}
+        measured = self.measure(predictor, answers, checked)
+        if measured is None:
+            reason = "they are harder or easier than the other rows, so they are no random sample"
+            return None, labelled_rows.unmeasured(task, reason)
         unadapted = {
             name: self._measure_rival(method, its_task, checked)
-            for name, (method, its_task) in rivals.items()
+            for name, (method, its_task) in (
+                unadapted_classifiers(task) if task.shares_columns else {}
+            ).items()
             if repr(method) != repr(predictor.model)
         }
-        return replace(self._measure(checked, own, others), unadapted=unadapted), remark
+        remark = "The measurement holds only if the labelled target rows were drawn at random."
+        return replace(measured, unadapted=unadapted), remark if checked.basis == CROSS_VALIDATION else None
 
-    def measure(self, predictor: Predictor, answers: Array, checked: Checked) -> Measurement:
-        return self._measure(checked, *self._held_out(predictor, answers, checked))
-
-    def _held_out(self, predictor: Predictor, answers: Array, checked: Checked) -> tuple[Array, Array]:
-        """Answers for the checked rows that owe nothing to their labels, and for unlabelled rows."""
-        if checked.is_trained_on:
-            return labelled_rows.cross_fitted(predictor.model, predictor.task, checked, self.decision)
-        return answers[checked.rows], answers[predictor.task.unknown]
+    def measure(self, predictor: Predictor, answers: Array, checked: Checked) -> Measurement | None:
+        """None if rows that should be random look hand-picked."""
+        task = predictor.task
+        if not checked.is_trained_on:
+            return self._measure(task, checked, answers[checked.rows], answers[task.unknown])
+        own, others = labelled_rows.cross_fitted(predictor.model, task, checked, self.decision)
+        if checked.basis == CROSS_VALIDATION and labelled_rows.look_hand_picked(own[:, 1], others[:, 1]):
+            return None
+        measured = self._measure(task, checked, own, others)
+        # A refit lacks a fifth of the labels, so where it differs from the model, the model is more often right.
+        changed = np.count_nonzero(others[:, 0] != answers[labelled_rows.other_rows(task), 0])
+        low, high = measured.interval
+        return replace(measured, interval=(low, min(high + changed / max(len(others), 1) / 2, 1.0)))
 
     def _measure_rival(self, method: Any, task: Task, checked: Checked) -> Measurement:
         if checked.is_trained_on:
-            return self._measure(checked, *labelled_rows.cross_fitted(method, task, checked, self.decision))
-        predictor = fit_predictor(method, task)
-        return self.measure(predictor, predictor.on_target(self.decision), checked)
+            return self._measure(
+                task, checked, *labelled_rows.cross_fitted(method, task, checked, self.decision)
+            )
+        answers = fit_predictor(method, task).on_target(self.decision)
+        return self._measure(task, checked, answers[checked.rows], answers[task.unknown])
 
-    def _measure(self, checked: Checked, own: Array, others: Array) -> Measurement:
+    def _measure(self, task: Task, checked: Checked, own: Array, others: Array) -> Measurement:
+        """From answers for the checked rows that owe nothing to their labels, and answers for unlabelled rows."""
+        share = len(own) / max(len(task.unknown), len(own))
         return measure(
             checked.labels,
             Predictions.of(own),
@@ -187,8 +195,8 @@ class ClassJudge:
             weights=checked.weights,
             basis=checked.basis,
             mean_confidence=float(others[:, 1].mean()) if checked.basis == AUDIT and len(others) else None,
-            # Rows that were trained on are none of the unlabelled rows that they speak for.
-            sampled=0 if checked.is_trained_on else len(own) / len(others),
+            # Checked rows are part of what they measure, unless they were trained on: the rest adds its own chance.
+            variance_factor=1 + share if checked.is_trained_on else 1 - share,
         )
 
 

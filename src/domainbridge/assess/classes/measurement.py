@@ -49,12 +49,12 @@ def measure(
     weights: Array | None = None,
     basis: str = "answer key",
     mean_confidence: float | None = None,
-    sampled: float = 0.0,
+    variance_factor: float = 1.0,
 ) -> Measurement:
     """`truth` holds class numbers, and -1 for other labels.
 
-    An audit gives its rows' `weights`, the `mean_confidence` of the rows that it stands for, and the share of
-    those that it has `sampled`.
+    An audit gives its rows' `weights`, the `mean_confidence` of the rows that it stands for, and the
+    `variance_factor` that their finite number brings.
     """
     weights = np.ones(len(truth)) if weights is None else weights
     codes, positive = predictions.codes, truth == (-2 if decision.positive is None else decision.positive)
@@ -64,7 +64,7 @@ def measure(
     if mean_confidence is None:
         accuracy = share_of(right, weights)
     else:
-        accuracy = assisted_share(right, weights, predictions.confidence, mean_confidence, sampled)
+        accuracy = assisted_share(right, weights, predictions.confidence, mean_confidence, variance_factor)
     fields["accuracy"], intervals = accuracy.value, {}
     if ranking := fields["ranking"]:
         counts = effective_count(weights[positive]), effective_count(weights[~positive])

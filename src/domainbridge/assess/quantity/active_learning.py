@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from domainbridge.assess.covering import similarities
+from domainbridge.assess.kernel_ridge import similarities
 from domainbridge.assess.predictor import Predictor
 from domainbridge.assess.views import Views
 from domainbridge.digest.novelty import UNFAMILIAR
