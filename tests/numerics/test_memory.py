@@ -18,11 +18,12 @@ LABELS = np.arange(10_000) % 2
 def test_a_fit_too_large_for_memory_is_refused_before_it_allocates(model, rows, monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=100 * 2**20))
     tracemalloc.start()
-    with pytest.raises(InputError, match=r"GiB of memory, and 0\.1 GiB is free\. Fit on a sample"):
-        model.fit(ROWS[:rows], LABELS[:rows])
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 80 * 2**20
+    try:
+        with pytest.raises(InputError, match=r"GiB of memory, and 0\.1 GiB is free\. Fit on a sample"):
+            model.fit(ROWS[:rows], LABELS[:rows])
+        assert tracemalloc.get_traced_memory()[1] < 80 * 2**20
+    finally:
+        tracemalloc.stop()
 
 
 def version_2(folder, limit):

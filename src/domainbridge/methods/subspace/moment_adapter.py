@@ -15,11 +15,14 @@ from domainbridge.methods.base import RepresentationAdapter
 from domainbridge.methods.heads import ridge_head_after
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.maps import IDENTITY, Chain, Linear, RowMap
+from domainbridge.numerics.memory import require_memory
 from domainbridge.numerics.summaries import Moments, Summary, summarise
 from domainbridge.numerics.threads import one_core
 
 # Up to this width, a matrix of columns by columns is not worth a second core.
 SMALL_WIDTH = 512
+# Matrices of columns by columns that the eigenvectors take, beside a scatter and a map for each domain.
+_WORKING_SQUARES = 6
 
 
 class MomentAdapter(RepresentationAdapter):
@@ -61,6 +64,11 @@ class MomentAdapter(RepresentationAdapter):
     def _summaries_and_maps(
         self, task: Task, before: Mapping[int, RowMap]
     ) -> tuple[list[Summary], dict[int, RowMap]]:
+        width = spread_width(task.sources[0].rows, before[task.sources[0].id])
+        require_memory(
+            8 * (_WORKING_SQUARES + 2 * len(task.each)) * width**2,
+            f"{type(self).__name__} on {width:,} columns",
+        )
         summaries = [
             summarise(each.rows, each.labels, task.n_classes, before=before[each.id]) for each in task.each
         ]
