@@ -114,3 +114,30 @@ def test_the_estimate_is_of_a_frozen_model_and_not_of_ours_beside_it():
     found = check(SourceOnly(classifier=guessing).fit(table, labels), table, labels)
     assert not found.drifted
     assert found.estimated_accuracy == pytest.approx(found.accuracy, abs=0.01)
+
+
+def striped(rows, seed, shift=0):
+    """Trees learn this label, and a kernel on a few hundred rows hardly does."""
+    X = np.random.default_rng(seed).normal(size=(rows, 24))
+    return X + shift, (3 * X[:, 0] % 2).astype(int)
+
+
+@pytest.fixture(scope="module")
+def two_targets():
+    X, y = striped(5000, 0)
+    domains = np.repeat([1, -1, -2], [4000, 500, 500])
+    return AutoAdapter().fit(X, np.where(domains > 0, y, -1), sample_domain=domains)
+
+
+def test_a_model_that_beats_the_second_opinion_is_estimated_at_its_accuracy(two_targets):
+    found = check(two_targets, *striped(2000, 1), sample_domain=-2)
+    low, high = found.estimated_accuracy_range
+    assert found.accuracy > 0.9
+    assert found.estimated_accuracy == pytest.approx(found.accuracy, abs=0.05)
+    assert low <= found.accuracy <= high
+
+
+def test_its_accuracy_on_the_source_does_not_vouch_for_a_shifted_batch(two_targets):
+    found = check(two_targets, *striped(2000, 1, shift=2.5), sample_domain=-2)
+    assert found.accuracy < 0.6
+    assert found.estimated_accuracy < 0.75

@@ -51,7 +51,7 @@ class QualityEstimator:
             batch = Domain(TARGET, rows, np.full(len(outputs), UNLABELLED))
             task = Task(self._stand_ins, (batch,), self.model.outcome_, intakes=self.model.intakes_)
             opinion = SecondOpinion.of(Views.of(task, _SOURCE_ROWS, _BATCH_ROWS))
-            opinion = replace(opinion, model_accuracy=self.model.source_accuracy_)
+            opinion = replace(opinion, model_accuracy=self.model.source_fit_.accuracy)
             estimate, expected = ClassJudge(task.outcome.names, watch.decision).estimated(
                 opinion, outputs[opinion.asked]
             )
