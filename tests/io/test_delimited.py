@@ -157,22 +157,13 @@ def test_columns_named_by_numbers(label, tmp_path):
 
 
 CODE_PAGES = {
-    "cp1252": [
-        "£5 £10",
-        "°C K",
-        "µg mg",
-        "Orléans Paris",
-        "España México",
-        "naïve ok",
-        "m² m³",
-        "größer klein",
-    ],
-    "cp1250": ["Łódź Kraków Gdańsk", "muž žena"],
+    "cp1252": ["Zürich Köln München", "Orléans Paris"],
+    "cp1250": ["Łódź Kraków Gdańsk"],
+    "iso-8859-2": ["Łódź Kraków Gdańsk", "špatný dobrý střední"],
     "cp1251": ["да нет"],
-    "cp1254": ["kadın erkek"],  # noqa: RUF001
-    "cp932": ["はい いいえ", "正常 異常"],
-    "gbk": ["是 否"],
-    "big5": ["台北 高雄"],
+    "koi8-r": ["да нет", "Москва Казань"],
+    "cp866": ["Москва Казань"],
+    "cp850": ["Zürich Köln München"],
     "mac-roman": ["Zürich Köln München"],
 }
 

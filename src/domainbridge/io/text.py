@@ -4,7 +4,6 @@ import bz2
 import gzip
 import io
 import lzma
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
@@ -16,24 +15,13 @@ from domainbridge.io.table import Request
 
 COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 MAX_ROW_CHARACTERS = 1 << 24
-# Unicode, and what spreadsheets save on Windows and macOS. Among all code pages, a rare one often wins by chance.
-_ENCODINGS = (
-    *(f"utf-{form}" for form in ("8", "8-sig", "16", "16-le", "16-be", "32", "32-le", "32-be")),
-    *(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)),
-    *("gb18030", "big5hkscs", "euc-jp", "mac-roman"),
-)
 
 
 @contextmanager
 def open_text(request: Request) -> Iterator[TextIO]:
     """Open a file as text whose lines all end in a newline."""
     with COMPRESSED.get(request.path.suffix.lower(), open)(request.path, "rb") as raw:
-        encoding = (
-            request.encoding
-            or chardet.detect(_telling_words(raw), prefer_superset=True, include_encodings=_ENCODINGS)[
-                "encoding"
-            ]
-        )
+        encoding = request.encoding or chardet.detect(_telling_bytes(raw), prefer_superset=True)["encoding"]
         if encoding is None:
             raise InputError(f"{request.name} is not a text file. Name its real format with --format.")
         raw.seek(0)
@@ -49,16 +37,10 @@ def open_text(request: Request) -> Iterator[TextIO]:
             ) from error
 
 
-def _telling_words(raw: Any) -> bytes:
-    """Return the words of the first stretch that is not plain ASCII. No bytes at all mean UTF-8 to chardet.
-
-    It knows prose, and is misled by a table's digits and repeats. Text with zero bytes is not cut, being UTF-16 or 32.
-    """
+def _telling_bytes(raw: Any) -> bytes:
+    """Return the first stretch that is not plain ASCII. No bytes at all mean UTF-8 to chardet."""
     blocks = iter(lambda: raw.read(1 << 16) + raw.readline(1 << 16), b"")
-    block = next((block for block in blocks if not block.isascii() or b"\0" in block[:4]), b"")
-    if b"\0" in block:
-        return block
-    return b"".join(word + b" " for word in dict.fromkeys(re.findall(rb"[^\s!-@]+", block)))
+    return next((block for block in blocks if not block.isascii() or b"\0" in block[:4]), b"")
 
 
 def encoding_notes(text: TextIO, request: Request) -> list[str]:
