@@ -21,6 +21,7 @@ from domainbridge.numerics.chunks import WIDE, map_rows
 from domainbridge.numerics.maps import RowMap
 from domainbridge.numerics.saveable import saveable
 from domainbridge.numerics.selection import first_rows, sample_indices, sample_rows
+from domainbridge.numerics.threads import together
 
 #: The rows that are condensed: of all sources together, at least of each, and of a target.
 _SOURCE_ROWS, _FEWEST_ROWS, BATCH_ROWS = 20_000, 256, 2_000
@@ -66,21 +67,22 @@ class Digest:
     @classmethod
     def of(cls, task: Task, row_map: Callable[[int], RowMap], *, with_cells: bool) -> Digest:
         """`task` is read, and `row_map` gives the fitted model for a domain."""
-        profiles = {
-            each.id: profile_of(task, each, row_map(each.id))
-            for each in task.targets
-            if len(each.labels) >= LEAST_ROWS
-        }
+
+        def profiles() -> dict[int, Profile]:
+            large = (each for each in task.targets if len(each.labels) >= LEAST_ROWS)
+            return {each.id: profile_of(task, each, row_map(each.id)) for each in large}
+
         if not with_cells:
-            return cls(profiles, {}, ())
+            return cls(profiles(), {}, ())
         most = max(_SOURCE_ROWS // len(task.sources), _FEWEST_ROWS)
-        sources = {each.id: _condensed_source(task, each, most) for each in task.sources}
         # Several targets are places side by side, and none of them is the batch before the next.
         only = task.targets[0] if task.has_target and len(task.targets) == 1 else None
-        batch = only and batch_of(task, only, row_map(only.id))
-        return cls(
-            profiles, {key: cells for key, cells in sources.items() if cells}, (batch,) if batch else ()
+        batch, sources, found = together(
+            lambda: only and batch_of(task, only, row_map(only.id)),
+            lambda: {each.id: _condensed_source(task, each, most) for each in task.sources},
+            profiles,
         )
+        return cls(found, {key: cells for key, cells in sources.items() if cells}, (batch,) if batch else ())
 
     def labelled_stand_ins(self) -> list[Domain]:
         """For the sources, and then for the batches that had labels."""

@@ -3,10 +3,10 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
-from threading import Lock
+from threading import RLock
 from typing import Any, TypeVar
 
 import scipy.linalg
@@ -25,19 +25,26 @@ class _Blas:
     """Some BLAS libraries. Their thread count belongs to the whole process, so one caller at a time sets it."""
 
     def __init__(self, libraries: ThreadpoolController) -> None:
-        self._libraries, self._taken = libraries, Lock()
+        self._libraries, self._taken = libraries, RLock()
+        self._depth, self._cores, self._limit = 0, 1, ExitStack()
 
     @contextmanager
     def borrowed(self) -> Iterator[int]:
-        """Keep them to one thread, and yield the number of cores that this frees for the caller."""
+        """Keep them to one thread, and yield the number of cores that this frees for the caller's thread."""
         if not self._taken.acquire(blocking=False):
             yield 1
             return
+        # Generators hold it too, so nested uses need not end in order.
+        self._depth += 1
         try:
-            cores = min((each["num_threads"] for each in self._libraries.info()), default=1)
-            with self._libraries.limit(limits=1):
-                yield cores
+            if self._depth == 1:
+                self._cores = min((each["num_threads"] for each in self._libraries.info()), default=1)
+                self._limit.enter_context(self._libraries.limit(limits=1))
+            yield self._cores
         finally:
+            self._depth -= 1
+            if not self._depth:
+                self._limit.close()
             self._taken.release()
 
 
@@ -63,9 +70,14 @@ def one_thread_pool() -> Iterator[None]:
         yield
 
 
-def one_core() -> AbstractContextManager[int]:
-    """For algebra too small to share out. Threads that it woke would spin, and slow the next pass over rows."""
-    return _blas(of_scipy=False).borrowed()
+@contextmanager
+def one_core() -> Iterator[int]:
+    """For algebra too small to share out. Threads that it woke would spin, and slow the next pass over rows.
+
+    `in_threads` still has all cores within it.
+    """
+    with _blas(of_scipy=False).borrowed() as cores:
+        yield cores
 
 
 def in_threads(
@@ -81,6 +93,11 @@ def in_threads(
     with one_core() as cores:
         threads = min(cores, _MOST_THREADS)
         yield from map_ahead(function, items, threads=threads, ahead=2 * threads)
+
+
+def together(*jobs: Callable[[], Any]) -> list[Any]:
+    """The results of jobs that do not depend on each other. Put the longest first."""
+    return list(in_threads(lambda job: job(), jobs, fewest=2))
 
 
 def map_ahead(
