@@ -145,7 +145,7 @@ def _unshifted(name, files):
     return _pair(name, pooled, order[:cut], pooled, order[cut:])
 
 
-def _thinned(labels, rng):
+def thinned(labels, rng):
     """Row numbers that keep all of one class, a tenth of another, and geometric shares of those between."""
     classes = rng.permutation(np.unique(labels))
     members = (rng.permutation(np.flatnonzero(labels == label)) for label in classes)
@@ -165,7 +165,7 @@ def _shifted(name, files, mix, has_classes):
         y_source, y_target = np.searchsorted(classes, y_source), np.searchsorted(classes, y_target)
     rng = np.random.default_rng(zlib.crc32(name.encode()))
     source_rows = rng.permutation(len(y_source))
-    target_rows = rng.permutation(_thinned(y_target, rng) if mix == "skewed" else len(y_target))
+    target_rows = rng.permutation(thinned(y_target, rng) if mix == "skewed" else len(y_target))
     if mix == "unseen":
         source_rows = source_rows[y_source[source_rows] != rng.choice(np.unique(y_target))]
     return _pair(name, (X_source, y_source), source_rows, (X_target, y_target), target_rows)

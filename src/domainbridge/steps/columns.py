@@ -92,6 +92,20 @@ class PadColumns:
         return namespace(rows).concat([left, rows, right], axis=1)
 
 
+@saveable("look_up", "column", "table")
+class LookUp:
+    """The line of `table` that a dense row's category code names; zeros for a gap or a later code."""
+
+    column: int
+    table: Array
+
+    def __call__(self, rows: Rows) -> Rows:
+        xp, codes = namespace(rows), rows[:, self.column]
+        is_listed = (codes >= 0) & (codes < len(self.table))
+        places = xp.astype(xp.where(is_listed, codes, xp.zeros_like(codes)), xp.int64)
+        return xp.take(like(self.table, rows), places, axis=0) * xp.astype(is_listed, rows.dtype)[:, None]
+
+
 @saveable("one_hot", "first", "counts")
 class OneHot:
     """Spread the columns of category codes that start at `first`, each over as many columns as it has values."""

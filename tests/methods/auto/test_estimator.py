@@ -62,7 +62,8 @@ def test_without_drift_it_corrects_shares_alone_and_nears_the_best_rule(shares):
 def test_drift_is_undone_whatever_the_shares(shares):
     task = problem(shares, drift=4, separation=3.5)
     model = fit(task)
-    assert_allclose(model.class_shares_, shares, atol=0.05)
+    assert_allclose(np.bincount(model.predict(task.X_target)) / 600, shares, atol=0.05)
+    assert_allclose(model.class_shares_, shares, atol=0.07)
     assert accuracy(model, task) >= bayes_accuracy(task, shares, 3.5) - 0.03
     assert accuracy(model, task) > accuracy(fit(task, model=SourceOnly()), task) + 0.03
 

@@ -16,6 +16,7 @@ from sklearn.preprocessing import FunctionTransformer
 import domainbridge
 from domainbridge import AutoAdapter, InputError, SourceOnly
 from domainbridge.numerics.cells import LEAST_ROWS
+from tests.toys import blobs
 
 
 def patients(seed, rows=600):
@@ -70,16 +71,27 @@ def test_a_target_of_one_class_is_not_taken_for_other_units():
 
 
 def test_copies_of_rows_do_not_vouch_for_each_other():
-    (S, y, _), (T, _, risk) = loans(0, 400, level=0), loans(1, 400, level=0)
+    (S, y, _), (T, *_) = loans(0, 400, level=0), loans(1, 400, level=0)
     once = AutoAdapter().fit(S, y, X_target=T)
     model = AutoAdapter().fit(np.tile(S, (5, 1)), np.tile(y, 5), X_target=np.tile(T, (3, 1)))
     assert model.source_accuracy_ == pytest.approx(once.source_accuracy_, abs=0.02)
-    assert np.abs(model.predict_proba(T)[:, 1] - risk).mean() < 0.07
+    assert_allclose(model.predict_proba(T), once.predict_proba(T), atol=0.01)
 
 
 def test_equal_rows_of_a_small_table_of_flags_are_separate_cases():
     X = np.random.default_rng(0).integers(2, size=(600, 3)).astype(float)
     assert AutoAdapter().fit(X, y := X[:, 0] != X[:, 1], X_target=X).score(X, y) == 1
+
+
+def test_a_category_of_hundreds_of_rare_values_is_learned_and_is_no_drift(tmp_path):
+    rng = np.random.default_rng(0)
+    kinds, shops = rng.integers(2, size=500), rng.integers(500, size=3000)
+    table, y = pd.DataFrame({"shop": [f"S{shop}x" for shop in shops]}), kinds[shops]
+    domainbridge.save(AutoAdapter().fit(table[:2000], y[:2000], X_target=table[2000:]), tmp_path / "model")
+    model = domainbridge.load(tmp_path / "model")
+    assert model.strategy_ == "shares only"
+    # Under a tenth of the target's rows are of shops that the source has once or never.
+    assert model.score(table[2000:], y[2000:]) > 0.94
 
 
 def test_one_column_among_a_thousand_of_noise():
@@ -127,6 +139,18 @@ def test_a_class_that_only_the_labels_have_is_learned():
     (S, y), (T, truth) = patients(0), patients(1)
     shown = np.where(np.arange(600) < 30, truth, np.nan)
     assert AutoAdapter().fit(S[y < 2], y[y < 2], X_target=T, y_target=shown).score(T, truth) > 0.88
+
+
+def test_many_labels_of_a_new_class_take_nothing_from_classes_that_got_none():
+    task = blobs(800, classes=5, separation=12)
+    shown = np.full(len(task.y_target), np.nan)
+    for label, count in (0, 18), (1, 1), (4, 1):
+        shown[np.flatnonzero(task.y_target == label)[:count]] = label
+    kept = task.y_source != 0
+    model = AutoAdapter().fit(
+        task.X_source[kept], task.y_source[kept], X_target=task.X_target, y_target=shown
+    )
+    assert model.score(task.X_target, task.y_target) > 0.97
 
 
 def test_weights_silence_rows_and_classes():

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 
@@ -11,10 +12,11 @@ from domainbridge.methods.auto.correction import _posterior_mode
 from domainbridge.methods.auto.drift import unexplained_drift
 from domainbridge.methods.auto.encoding import Encoding
 from domainbridge.methods.auto.learner import Features, JointRidge, SourceRidge
+from domainbridge.methods.auto.quantification import nearest_mixture, shares_by_columns, shares_by_scores
 from domainbridge.methods.auto.sample import merged_copies
 from domainbridge.methods.auto.settings import Settings
 from domainbridge.methods.auto.shares import bias_toward
-from domainbridge.methods.auto.source_model import stack
+from domainbridge.methods.auto.stacking import stack
 
 RNG = np.random.default_rng(0)
 SOURCE, TARGET = RNG.normal(size=(2, 60, 5)).astype(np.float32)
@@ -34,7 +36,7 @@ def test_held_out_source_scores_are_those_of_a_refit_without_the_row():
 
 def test_no_target_row_confirms_its_own_pseudo_label():
     first = first_ridge()
-    model, changed = JointRidge(first, first.moment, 1.5, np.ones(60)), MEMBERS.copy()
+    model, changed = JointRidge(first, first.moment, 1.5, np.ones(60), first.ridge), MEMBERS.copy()
     changed[0] = changed[1]
     before, after = (model.refit(each)[1] + each.mean(axis=0) for each in (MEMBERS, changed))
     assert_allclose(before[0], after[0], atol=1e-5)
@@ -57,6 +59,25 @@ def test_drift_is_what_class_shares_do_not_explain(offset):
     source, target = (3 * each @ np.eye(3, 10) + rng.normal(size=(2000, 10)) for each in (members, others))
     target[:, -1] += offset
     assert unexplained_drift(source, members, target) == pytest.approx(offset / 4, abs=0.02)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
+def test_the_columns_give_the_shares_although_a_few_have_drifted(convert):
+    rng, shares = np.random.default_rng(0), [0.7, 0.2, 0.1]
+    members, others = (np.eye(3, dtype=np.float32)[rng.choice(3, 4000, p=each)] for each in (None, shares))
+    means = 0.5 * rng.normal(size=(3, 30))
+    source, target = (each @ means + rng.normal(size=(4000, 30)) for each in (members, others))
+    target[:, :5] += 4 * (means[2] - means[0])[:5]
+    assert np.abs(nearest_mixture(means, target.mean(axis=0)) - shares).max() > 0.2
+    assert_allclose(shares_by_columns(convert(source), members, convert(target)), shares, atol=0.05)
+
+
+@pytest.mark.parametrize(("true", "expected"), [(0.5, 0.5), (0.52, 0.5), (0.9, 0.9)])
+def test_shares_move_only_beyond_chance(true, expected):
+    rng = np.random.default_rng(0)
+    scores = np.where(np.arange(1000) < 1000 * true, 1, -1) + rng.normal(size=1000)
+    found = shares_by_scores(np.column_stack([scores, -scores]), np.full(2, 0.5), np.zeros(2), noise=0.004)
+    assert found[0] == pytest.approx(expected, abs=0.03 * (expected != 0.5) + 1e-9)
 
 
 def test_the_stack_finds_the_true_factors():

@@ -12,10 +12,10 @@ from scipy import optimize, special
 from domainbridge.methods.auto.settings import Settings
 from domainbridge.numerics.arrays import Array, indicators, softmax
 from domainbridge.numerics.cells import LEAST_ROWS, distinct_rows
-from domainbridge.numerics.maps import Linear, RowMap, Softmax, chain
+from domainbridge.numerics.maps import Linear, Rescale, RowMap, Softmax, chain
 from domainbridge.numerics.neighbours import nearest_indices
 from domainbridge.numerics.spectral import significant_eigh
-from domainbridge.steps.columns import SignedRoot, Standardise
+from domainbridge.steps.columns import SignedRoot
 from domainbridge.steps.combining import Summed
 
 
@@ -42,7 +42,7 @@ def fit_correction(
     One kernel compares rows by those probabilities and another by their features. Each labelled row enters as
     the mean of its neighbourhood, so that the result cannot give it away. `reach`, up to 1, scales the wide priors.
     """
-    truth, centre = indicators(labels, logits.shape[1], np.float64), np.log(softmax(logits).mean(axis=0))
+    truth = indicators(labels, logits.shape[1], np.float64)
     by_class = np.column_stack([np.ones(len(known)), _ROOTS(logits[known])]) / np.sqrt(2)
     blocks = by_class, _neighbourhoods(features, known)
     bases = [_row_space(block.astype(np.float64), 2 * settings.axes) for block in blocks]
@@ -50,28 +50,24 @@ def fit_correction(
         np.hstack([block @ basis for block, basis in zip(blocks, bases, strict=True)]),
         [each.shape[1] for each in bases],
     )
-    modes, evidence, slopes, mode = [], [], [], np.zeros((sum(widths), logits.shape[1]))
+    modes, evidence = [], []
     # A surprising label or two favour any wide prior, so the widest scales have to wait for more.
     narrowest = np.array([settings.class_variances[0][0], settings.feature_variances[0][0]])
     most_variance = narrowest[0] * len(known) ** 1.5
-    for choice in itertools.product(settings.slopes, settings.class_variances, settings.feature_variances):
-        (slope, *variances), priors = np.transpose(choice)
-        scales = np.repeat(np.sqrt(np.clip(reach * np.array(variances), narrowest, most_variance)), widths)
-        mode, found = _posterior_mode(centre + slope * (logits[known] - centre), reduced * scales, truth)
+    for choice in itertools.product(settings.class_variances, settings.feature_variances):
+        variances, priors = np.transpose(choice)
+        scales = np.repeat(np.sqrt(np.clip(reach * variances, narrowest, most_variance)), widths)
+        mode, found = _posterior_mode(logits[known], reduced * scales, truth)
         modes.append(scales[:, None] * mode)
         evidence.append(found + np.log(priors).sum())
-        slopes.append(slope)
     beliefs = special.softmax(evidence)
     on_classes, on_features = (
         basis @ part
         for basis, part in zip(bases, np.split(np.tensordot(beliefs, modes, 1), widths[:1]), strict=True)
     )
-    slope, on_classes = float(beliefs @ slopes), on_classes / np.sqrt(2)
-    parts = (
-        Standardise(np.zeros(len(centre)), np.full(len(centre), slope)),
-        chain(_ROOTS, Linear(on_classes[1:], on_classes[0] + (1 - slope) * centre)),
-    )
-    return Correction(Summed(parts, len(centre)), on_features, float(special.logsumexp(evidence)))
+    width, on_classes = logits.shape[1], on_classes / np.sqrt(2)
+    parts = Rescale(1.0), chain(_ROOTS, Linear(on_classes[1:], on_classes[0]))
+    return Correction(Summed(parts, width), on_features, float(special.logsumexp(evidence)))
 
 
 def _neighbourhoods(features: Array, rows: Array) -> Array:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from domainbridge.methods.auto.learner import correlation
-from domainbridge.numerics.arrays import Array, indicators
+from domainbridge.methods.auto.quantification import nearest_mixture
+from domainbridge.numerics.arrays import Array, indicators, squared_lengths
 from domainbridge.numerics.moments import mean_squared_length
-from domainbridge.steps.priors import mixing_shares
 
 
 def unexplained_drift(source: Array, members: Array, target: Array) -> float:
@@ -20,9 +20,8 @@ def unexplained_drift(source: Array, members: Array, target: Array) -> float:
     centre, counts = source.mean(axis=0), members.sum(axis=0, dtype=np.float64)
     source, gap = source - centre, target.mean(axis=0, dtype=np.float64) - centre
     means, total = members.T @ source / counts[:, None], mean_squared_length(source) + 1e-9
-    # The heavy last row makes the shares add up to one.
-    shares = mixing_shares(np.vstack([means.T, np.full(len(means), 10.0)]), np.append(gap, 10.0))
-    noise = total * (1 / len(target) + shares**2 @ (1 / counts))
+    shares, within = nearest_mixture(means, gap), total - counts @ squared_lengths(means) / len(source)
+    noise = max(within, 1e-3 * total) * (1 / len(target) + shares**2 @ (1 / counts))
     return float(np.sqrt(max(np.square(gap - shares @ means).sum() - 2 * noise, 0) / total))
 
 

@@ -14,6 +14,7 @@ from domainbridge.encode.statistics import column_statistics, filled_counts
 from domainbridge.errors import InputError
 from domainbridge.methods.auto.settings import Settings
 from domainbridge.numerics.arrays import Array, Rows, as_float32
+from domainbridge.numerics.cells import LEAST_ROWS
 from domainbridge.numerics.chunks import stack_rows
 from domainbridge.numerics.maps import IDENTITY, RowMap, chain
 from domainbridge.numerics.selection import sample_rows
@@ -82,7 +83,8 @@ def _indicators(rows: Array, categories: range, most: int) -> RowMap:
         return IDENTITY
     counts = [np.bincount(codes[~np.isnan(codes)].astype(np.intp)) for codes in rows.T[categories]]
     ranked = np.sort(np.concatenate(counts))[::-1]
-    fewest = ranked[most] + 1 if len(ranked) > most else 1
+    # Among rare values, those that happen to be commonest in the source would make any target seem to have drifted.
+    fewest = max(ranked[most] + 1 if len(ranked) > most else 1, min(LEAST_ROWS, len(rows) // 50))
     common = [np.count_nonzero(each >= fewest) for each in counts]
     return OneHot(categories.start, tuple(max(int(count), 1) for count in common))
 

@@ -23,6 +23,7 @@ from domainbridge.methods.base import DomainAdapter
 from domainbridge.methods.blocks.own_model import ESTIMATOR, DefaultAdapter
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.maps import RowMap
+from domainbridge.numerics.threads import one_core
 
 _FIGURES = (
     "class_shares",
@@ -91,6 +92,7 @@ class AutoAdapter(DefaultAdapter, DomainAdapter):
     def _prepare(self, task: Task) -> Mapping[int, RowMap]:
         return {}
 
+    @one_core()
     def _solve(self, task: Task, source: SourceFit | None = None) -> Solution:
         """A `source` from an earlier fit is kept, and the task's source rows then serve only the self-training."""
         settings = replace(self._settings, seed=self.random_state)

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from domainbridge.methods.auto.candidates import Candidates
 from domainbridge.methods.auto.correction import fit_correction
+from domainbridge.methods.auto.learner import JointRidge, correlation
 from domainbridge.methods.auto.outputs import Outputs
 from domainbridge.methods.auto.self_training import Rule, SelfTraining
+from domainbridge.methods.auto.shares import bias_toward
 from domainbridge.methods.auto.sources import borne_out
-from domainbridge.methods.auto.vote import Vote
-from domainbridge.numerics.arrays import Array, softmax
+from domainbridge.methods.auto.stacking import stack
+from domainbridge.methods.auto.vote import Vote, view_weights
+from domainbridge.numerics.arrays import Array, indicators, softmax
 from domainbridge.numerics.cells import LEAST_ROWS
 from domainbridge.numerics.maps import RowMap, Softmax, chain
 from domainbridge.numerics.moments import mean_squared_length
 from domainbridge.steps.combining import Summed
 from domainbridge.steps.mixing import Log, Mixture, TakeColumns
+from domainbridge.steps.priors import shares_by_em
 from domainbridge.steps.quantities import SideBySide
 
 _LOG = Log(1e-30)
@@ -42,33 +45,34 @@ def _openness(found: Candidates) -> float:
     return count / (count + LEAST_ROWS) if found.drift > 0 else 0.0
 
 
-def _reach(found: Candidates) -> float:
+def _reach(found: Candidates, prior: Array) -> float:
     """Where the gates keep the source model, a large correction is unlikely until many labels or a new class ask."""
     count, has_new_class = len(found.target.known), len(found.sample.classes) < found.sample.task.n_classes
-    return float(
-        max(found.weights[1:].sum(), has_new_class, count / (count + found.settings.overruling_labels))
-    )
+    return float(max(prior[1:].sum(), has_new_class, count / (count + found.settings.overruling_labels)))
 
 
-def posterior_weights(found: Candidates) -> Array:
-    """Bayesian model averaging. None of the models is the true one, so the likelihood is floored and tempered."""
-    labels, classes, logs = found.target.labels, found.sample.classes, np.full(len(found.weights), -np.inf)
+def posterior_weights(found: Candidates, prior: Array) -> Array:
+    """The mixture under which the labels are likeliest (stacking), with the gates' weights as a Dirichlet prior."""
+    labels, classes = found.target.labels, found.sample.classes
     rows = np.flatnonzero(np.isin(labels, classes))
-    allowed, doubt = np.array([1, 1, found.given is None]), found.settings.gate_doubt * _openness(found)
-    priors = (1 - doubt) * found.weights + doubt * allowed / allowed.sum()
-    for at in np.flatnonzero(priors).tolist():
-        chances = softmax(found.logits(at)[rows])[
-            np.arange(len(rows)), np.searchsorted(classes, labels[rows])
-        ]
-        logs[at] = np.log(priors[at]) + np.log(chances + found.settings.least_weight).sum() / 2
-    return special.softmax(logs)
+    if not found.drift or not len(rows):
+        return prior
+    count, doubt = 1 + len(found.rules), found.settings.gate_doubt * _openness(found)
+    places = np.arange(len(rows)), np.searchsorted(classes, labels[rows])
+    chances = np.column_stack(
+        [softmax(found.logits(at)[rows].astype(np.float64))[places] for at in range(count)]
+    )
+    start = (1 - doubt) * prior[:count] + doubt / count
+    weights = shares_by_em(
+        (chances + 1e-3) * start, start, found.settings.gate_labels * start, max_iter=50, tol=1e-4
+    )
+    return np.pad(weights.solution, (0, len(prior) - count))
 
 
-def corrected(found: Candidates, weights: Array, before: Answer, outputs: Outputs) -> Answer:
+def corrected(found: Candidates, prior: Array, weights: Array, before: Answer, outputs: Outputs) -> Answer:
     """The answer after the labels. The blocks that it needs are added to `outputs`."""
-    target, adapt = found.target, weights[1:].sum()
-    training = None if not adapt else found.free_training if weights[2] > weights[1] else found.held_training
-    learners = dict(zip(training.vote.learners, training.vote.weights, strict=True)) if training else {}
+    target, vote = found.target, found.training.vote if found.drift else None
+    learners = dict(zip(vote.learners, vote.weights, strict=True)) if vote else {}
     learners = learners or ({} if found.is_tiny else {found.first: 1.0})
     means = {each.features: each.features.target.mean(axis=0) for each in learners}
     scales = {
@@ -80,7 +84,7 @@ def corrected(found: Candidates, weights: Array, before: Answer, outputs: Output
     features = np.hstack(blocks or [np.zeros((len(target.labels), 1))])
     logs = _LOG(before.probabilities)
     correction = fit_correction(
-        logs, features, target.known, target.labels[target.known], _reach(found), found.settings
+        logs, features, target.known, target.labels[target.known], _reach(found, prior), found.settings
     )
     logits = correction.recalibration(logs) + features @ correction.matrix
     step: RowMap = chain(TakeColumns(np.arange(outputs.width)), before.mixing, _LOG, correction.recalibration)
@@ -90,21 +94,39 @@ def corrected(found: Candidates, weights: Array, before: Answer, outputs: Output
         added = outputs.add(matrices, -np.sum([means[each] @ matrices[each] for each in means], axis=0))
         step = Summed((step, added), outputs.width)
     trust = max((borne_out(each, target, found.sample.classes) for each in learners), default=1.0)
-    if training is None:
+    if vote is None:
         return Answer(chain(step, Softmax()), softmax(logits), trust, correction.evidence)
     # The two err differently, so their mean is steadier, unless the trees know much that the views do not.
     views_keep_up = found.source.ridge_skill > found.settings.kept_skill * found.source.skill
-    share = float(found.settings.retrained_share * max(adapt, views_keep_up * _openness(found)))
-    rule = _retrained(found, training.vote, logits, trust)
+    share = float(found.settings.retrained_share * _openness(found) * max(weights[1:].sum(), views_keep_up))
+    rule = _retrained(found, vote, softmax(logits).mean(axis=0), trust)
     both = Mixture((1 - share, share))
     step = chain(SideBySide((step, outputs.add(rule.matrices, rule.bias))), both)
     return Answer(step, both(np.hstack([logits, rule.logits])), trust, correction.evidence)
 
 
-def _retrained(found: Candidates, vote: Vote, logits: Array, trust: float) -> Rule:
-    """Self-training from the corrected logits, with the labels in place: it carries them through the clusters."""
-    settings, labels = found.settings, found.target.labels
-    weights = np.where(labels >= 0, settings.label_weight, 1.0)
-    models = vote.joint(settings.source_weight * trust, weights, found.sample.classes, logits.shape[1])
-    training, shares = SelfTraining(vote, models, labels, settings), softmax(logits).mean(axis=0)
-    return found.tempered(training.release(2 * logits, shares, settings.held_pull, settings.loose_rounds))
+def _retrained(found: Candidates, vote: Vote, shares: Array, trust: float) -> Rule:
+    """Self-training afresh, from the source and the labels together: it carries them through the clusters.
+
+    The labels' held-out scores weigh the views, and set the result's temperature and class biases.
+    """
+    settings, labels, known = found.settings, found.target.labels, found.target.known
+    goals = indicators(labels, len(shares))
+
+    def models(unlabelled: float) -> list[JointRidge]:
+        weights = np.where(labels >= 0, settings.label_weight, unlabelled)
+        return vote.joint(trust, weights, found.sample.classes, len(shares), settings.labelled_ridge)
+
+    first, say = [model.refit(goals)[1] for model in models(1e-6)], len(known) / (len(known) + 3 * LEAST_ROWS)
+    merits = [
+        each.validation ** (1 - say) * max(correlation(scores[known], goals[known]), 0.01) ** say
+        for each, scores in zip(vote.learners, first, strict=True)
+    ]
+    vote = replace(vote, weights=view_weights(merits, settings))
+    start = settings.free_sharpness * vote.combine(first)[0]
+    start += bias_toward(start, shares, settings.held_pull)
+    training = SelfTraining(vote.without_graph(), models(1), labels, settings)
+    rule = found.tempered(training.release(start, shares, settings.free_pull, settings.free_rounds))
+    # Held-out scores still owe something to their own labels, through the neighbours, so each counts as half.
+    (factor,), bias = stack([rule.held_out[known]], labels[known], np.full(len(known), 0.5))
+    return rule.rescaled(float(factor), bias)

@@ -128,10 +128,12 @@ class SourceRidge:
 class JointRidge:
     """The model of the source's labels and the target's pseudo-labels, factored once: a refit is two thin products."""
 
-    def __init__(self, first: SourceRidge, moment: Array, source_weight: float, weights: Array) -> None:
+    def __init__(
+        self, first: SourceRidge, moment: Array, source_weight: float, weights: Array, ridge: float
+    ) -> None:
         self.features, self._target = first.features, Centred(first.features.target, weights)
         count = source_weight * len(first.members) + weights.sum()
-        self._whitener = _whitener(source_weight * first.source.gram + self._target.gram, count, first.ridge)
+        self._whitener = _whitener(source_weight * first.source.gram + self._target.gram, count, ridge)
         self._whitened = self._target.rows @ self._whitener
         self._leverage = self._target.leverage(self._whitened)
         self._from_source = np.float32(source_weight) * self._whitener.T @ moment

@@ -11,7 +11,8 @@ from scipy import special
 from domainbridge.data.task import Domain
 from domainbridge.methods.auto.sample import SourceSample
 from domainbridge.methods.auto.solver import Adaptation
-from domainbridge.methods.auto.source_model import HeldOut, stack
+from domainbridge.methods.auto.source_model import HeldOut
+from domainbridge.methods.auto.stacking import stack
 from domainbridge.methods.blocks.own_model import OwnModel, pick, source_table
 from domainbridge.numerics.arrays import Array, softmax
 from domainbridge.numerics.maps import RowMap, chain

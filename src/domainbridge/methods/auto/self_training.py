@@ -21,17 +21,23 @@ class Rule:
 
     matrices: Mapping[Features, Array]
     bias: Array
-    #: Of the target's sampled rows.
+    #: Of the target's sampled rows; and the same, had each row been left out of the last fit.
     logits: Array
+    held_out: Array
     #: For each round, the share of those that changed class.
     history: tuple[float, ...] = ()
 
+    @property
+    def shares(self) -> Array:
+        return softmax(self.logits).mean(axis=0, dtype=np.float64)
+
     def rescaled(self, factor: float, bias: Array) -> Rule:
         matrices = {features: factor * matrix for features, matrix in self.matrices.items()}
-        return Rule(matrices, factor * self.bias + bias, factor * self.logits + bias, self.history)
+        own, logits, held_out = (factor * each + bias for each in (self.bias, self.logits, self.held_out))
+        return Rule(matrices, own, logits, held_out, self.history)
 
 
-def first_offset(learners: Sequence[SourceRidge], drift: float) -> Array:
+def first_offset(learners: Sequence[SourceRidge], doubt: float) -> Array:
     """The target's mean scores, from the midpoint of the classes. Under drift, the source's stand in."""
     weights = np.array([each.validation for each in learners]) ** 8
     weights, members = weights / weights.sum(), learners[0].members
@@ -39,16 +45,7 @@ def first_offset(learners: Sequence[SourceRidge], drift: float) -> Array:
     held_out /= spread(held_out)
     usual = held_out.mean(axis=0) - (members.T @ held_out / members.sum(axis=0)[:, None]).mean(axis=0)
     gap = weights @ [each.offset / spread(each.scores) for each in learners] - held_out.mean(axis=0)
-    return (usual + gap / (1 + drift**2 / 2)).astype(np.float32)
-
-
-def suggested_shares(logits: Array, shares: Array) -> Array:
-    """By a damped form of EM that starts from `shares`."""
-    odds = softmax(logits.astype(np.float64))
-    for _ in range(15):
-        prior = (shares + 1e-4) ** 0.7
-        shares = prior * ((1 / (odds @ prior)) @ odds) / len(odds)
-    return shares
+    return (usual + gap / (1 + doubt / 2)).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -77,15 +74,15 @@ class SelfTraining:
     def _scores(self, pseudo_labels: Array) -> Array:
         return self.vote.combine([model.refit(pseudo_labels)[1] for model in self.models])[0]
 
-    def hold(self, shares: Array) -> Array:
-        """Logits after rounds in which Sinkhorn's iteration holds the class shares."""
-        scores = self.vote.scores
-        for number in range(self.settings.held_rounds):
+    def hold(self, scores: Array, shares: Array, rounds: int) -> Array:
+        """Logits after rounds from these `scores`, in which Sinkhorn's iteration holds the class shares."""
+        before = None
+        for _ in range(rounds):
             logits = self.settings.held_sharpness * scores
             logits += bias_toward(logits, shares, 0.95)
-            scores = (
-                self._scores(self.pseudo_labels(logits)) if number + 1 < self.settings.held_rounds else scores
-            )
+            if np.mean((classes := logits.argmax(axis=1)) != before) < self.settings.settled:
+                break
+            before, scores = classes, self._scores(self.pseudo_labels(logits))
         return logits
 
     def release(self, logits: Array, anchor: Array, pull: float, rounds: int) -> Rule:
@@ -108,7 +105,7 @@ class SelfTraining:
         }
         fitted = sum(features.target @ matrix for features, matrix in matrices.items())
         bias = (logits - fitted).mean(axis=0)
-        return Rule(matrices, bias, fitted + bias, tuple(history))
+        return Rule(matrices, bias, fitted + bias, logits, tuple(history))
 
     def _decoder(self, scores: Array, pseudo_labels: Array) -> tuple[Array, Array]:
         """One EM step for Gaussian classes with one covariance.
@@ -132,11 +129,7 @@ class SelfTraining:
         directions *= np.sqrt(lengths.mean() / lengths)
         return directions.astype(np.float32), (np.log(masses) - centre @ directions).astype(np.float32)
 
-    def clarity(self, rule: Rule) -> Array:
-        """How well held-out scores predict a rule's classes: their correlation, and minus the squared error.
-
-        Correlation alone favours equal classes, and squared error alone a single one.
-        """
+    def clarity(self, rule: Rule) -> float:
+        """The correlation of a rule's classes with the held-out scores of models that are fitted to them."""
         classes = indicators(rule.logits.argmax(axis=1), len(rule.bias))
-        agreement = correlation(self._scores(classes), classes)
-        return np.array([agreement, (agreement**2 - 1) * classes.var(axis=0).sum()])
+        return correlation(self._scores(classes), classes)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from domainbridge.methods.auto.candidates import Candidates
+from domainbridge.methods.auto.gates import gate_weights
 from domainbridge.methods.auto.labels import Answer, corrected, posterior_weights
 from domainbridge.methods.auto.outputs import Outputs
 from domainbridge.numerics.arrays import Array, indicators
@@ -34,15 +35,16 @@ class Adaptation:
 def adapt(found: Candidates, given: Array | None) -> Adaptation:
     """The candidates have the source's classes. The `given` shares and the result have all of the task's."""
     has_labels = len(found.target.known) > 0
-    weights = posterior_weights(found) if has_labels else found.weights
+    prior = gate_weights(found)
+    weights = posterior_weights(found, prior) if has_labels else prior
     used = np.flatnonzero(weights).tolist()
     outputs = Outputs(found.unadapted[0], len(found.sample.classes)) if 0 in used else Outputs(None, 0)
-    rules = [found.rule(at) for at in used if at]
+    rules = [found.rules[at - 1] for at in used if at]
     for rule in rules:
         outputs.add(rule.matrices, rule.bias)
     mixing = chain(Mixture(tuple(weights[used].tolist())), _widening(found, given))
     answer = Answer(mixing, mixing(np.hstack([found.logits(at) for at in used])))
-    answer = corrected(found, weights, answer, outputs) if has_labels else answer
+    answer = corrected(found, prior, weights, answer, outputs) if has_labels else answer
     agree = found.sample.classes[found.source_logits.argmax(axis=1)] == answer.probabilities.argmax(axis=1)
     return Adaptation(
         chain(found.conversion, outputs.followed_by(answer.mixing, found.settings.landmarks)),

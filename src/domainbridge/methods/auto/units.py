@@ -6,13 +6,13 @@ import numpy as np
 
 from domainbridge.encode.statistics import column_statistics
 from domainbridge.methods.auto.encoding import QUANTILE_ROWS
+from domainbridge.methods.auto.quantification import nearest_mixture
 from domainbridge.methods.auto.sample import SourceSample
 from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.cells import LEAST_ROWS
 from domainbridge.numerics.maps import IDENTITY, RowMap, chain
 from domainbridge.numerics.selection import sample_rows
 from domainbridge.steps.columns import Densify, Standardise
-from domainbridge.steps.priors import mixing_shares
 from domainbridge.steps.robust import fit_fences
 
 #: A column has a peak for each class if they explain this much of its variance, and its kurtosis is this low.
@@ -85,8 +85,8 @@ def _have_peaks_moved(source: Array, members: Array, target: Array, factor: floa
 
     def distance(values: Array, shares: Array | None) -> float:
         found = (values <= edges[:, None]).mean(axis=1)
-        heavy = np.vstack([curves, np.full(curves.shape[1], 100)]), np.append(found, 100)
-        return float(np.abs(curves @ (mixing_shares(*heavy) if shares is None else shares) - found).max())
+        shares = nearest_mixture(curves.T, found) if shares is None else shares
+        return float(np.abs(curves @ shares - found).max())
 
     noise = np.sqrt(1 / len(source) + 1 / len(target))
     aligned = distance((target - target.mean()) / (target.std() + 1e-30), members.mean(axis=0))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
 import numpy as np
@@ -15,6 +15,7 @@ from domainbridge.numerics.arrays import Array
 from domainbridge.numerics.chunks import NARROW
 from domainbridge.numerics.neighbours import nearest_indices
 from domainbridge.numerics.selection import sample_indices
+from domainbridge.numerics.threads import in_threads
 
 _SMOOTHING_STEPS = 6
 
@@ -33,7 +34,7 @@ def _mean(scores: Array) -> Array:
 def neighbour_graph(views: Sequence[Array], count: int) -> sparse.csr_array:
     """The random walk that links each row, both ways, to its `count` nearest in each view."""
     size = len(views[0])
-    ends = np.hstack([nearest_indices(rows, rows, count + 1) for rows in views])
+    ends = np.hstack(list(in_threads(lambda rows: nearest_indices(rows, rows, count + 1), views, fewest=2)))
     starts = np.broadcast_to(np.arange(size)[:, None], ends.shape)
     links = sparse.coo_array(
         ((starts != ends).ravel().astype(np.float32), (starts.ravel(), ends.ravel())), (size, size)
@@ -74,6 +75,11 @@ class Graph:
         return scores
 
 
+def view_weights(merits: Sequence[float], settings: Settings) -> tuple[float, ...]:
+    weights = (np.array(merits) / max(merits)) ** settings.view_power
+    return tuple((weights / weights.sum()).tolist())
+
+
 @dataclass(frozen=True)
 class Vote:
     """The views that are trusted enough to keep, and their weights."""
@@ -84,14 +90,17 @@ class Vote:
 
     @classmethod
     def of(cls, learners: Sequence[SourceRidge], graph: Graph, settings: Settings) -> Vote:
-        scores = np.array([each.validation for each in learners])
-        weights = (scores / scores.max()) ** settings.view_power
-        kept = np.flatnonzero(weights >= settings.least_weight * weights.sum())
+        weights = np.array(view_weights([each.validation for each in learners], settings))
+        kept = np.flatnonzero(weights >= settings.least_weight)
         return cls(
             tuple(learners[at] for at in kept.tolist()),
             tuple((weights[kept] / weights[kept].sum()).tolist()),
             graph,
         )
+
+    def without_graph(self) -> Vote:
+        """For free class shares: on the graph, large classes would swallow small ones."""
+        return replace(self, graph=replace(self.graph, smoothing=0))
 
     @cached_property
     def scores(self) -> Array:
@@ -115,12 +124,14 @@ class Vote:
         scale = spread(scores := scores - _mean(scores))
         return scores / scale, [factor / scale for factor in factors]
 
-    def joint(self, source_weight: float, weights: Array, places: Array, n_classes: int) -> list[JointRidge]:
-        """Models of `n_classes`, among which the source's stand at `places`."""
-        moments = [np.zeros((len(each.moment), n_classes), np.float32) for each in self.learners]
-        for moment, each in zip(moments, self.learners, strict=True):
-            moment[:, places] = each.moment
-        return [
-            JointRidge(each, moment, source_weight, weights)
-            for each, moment in zip(self.learners, moments, strict=True)
-        ]
+    def joint(
+        self, source_weight: float, weights: Array, places: Array, n_classes: int, ridge: float = 1
+    ) -> list[JointRidge]:
+        """Models of `n_classes`, among which the source's stand at `places`. `ridge` scales their penalties."""
+
+        def model(learner: SourceRidge) -> JointRidge:
+            moment = np.zeros((len(learner.moment), n_classes), np.float32)
+            moment[:, places] = learner.moment
+            return JointRidge(learner, moment, source_weight, weights, ridge * learner.ridge)
+
+        return list(in_threads(model, self.learners, fewest=2))

@@ -18,7 +18,8 @@ from domainbridge.digest.privacy import summarised_rows
 from domainbridge.digest.record import BATCH_ROWS
 from domainbridge.methods.auto.sample import SourceSample
 from domainbridge.methods.auto.shares import brier_skill
-from domainbridge.methods.auto.source_model import SourceFit, fit_source, stack
+from domainbridge.methods.auto.source_model import SourceFit, fit_source
+from domainbridge.methods.auto.stacking import stack
 from domainbridge.numerics.arrays import Array, indicators, softmax, to_numpy
 from domainbridge.numerics.cells import LEAST_ROWS, distinct_rows
 from domainbridge.numerics.chunks import map_rows, stack_rows
