@@ -30,7 +30,9 @@ def warn_of_unscaled_target(task: Task) -> None:
     spaced = slice(None, None, -(-source.shape[1] // _COLUMNS))
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # A column may be empty.
         ours, theirs = (sample_rows(rows[:, spaced], _ROWS) for rows in (source, target))
-        far, small = _is_far(ours, theirs), np.abs(np.nanmean(ours, axis=0)) < _FAR
+        if not (far := _is_far(ours, theirs)).any():
+            return
+        small = np.abs(np.nanmean(ours, axis=0)) < _FAR
         measured = ~(np.isin(ours, (-1, 0, 1)) | np.isnan(ours)).all(axis=0)
         if 2 * (suspects := far & small & measured).sum() <= measured.sum():
             return

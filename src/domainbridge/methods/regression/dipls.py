@@ -21,7 +21,7 @@ from domainbridge.numerics.chunks import sum_rows
 from domainbridge.numerics.maps import IDENTITY, Linear, RowMap, chain
 from domainbridge.numerics.memory import require_memory
 from domainbridge.numerics.selection import deal_folds, sample_indices
-from domainbridge.numerics.summaries import moments
+from domainbridge.numerics.summaries import Moments, moments
 
 _MOST_COMPONENTS, _JUDGED_ROWS, _FOLDS = 20, 1000, 5
 _NEARLY = 1.2
@@ -36,8 +36,9 @@ class Products:
     energy: float
 
     @classmethod
-    def of(cls, rows: Domain) -> Products:
-        own, centred = moments(rows.rows), rows.labels - rows.labels.mean()
+    def of(cls, rows: Domain, own: Moments | None = None) -> Products:
+        """`own` are the rows' moments, if they are at hand."""
+        own, centred = own or moments(rows.rows), rows.labels - rows.labels.mean()
         cross = sum_rows(lambda chunk, labels: labels @ chunk, rows.rows, centred)
         return cls(own.scatter, cross, float(centred @ centred))
 
@@ -60,29 +61,23 @@ def solve_dipls(
     Each step needs only second moments, so the rows are read once. Without a target's, it is plain PLS.
     It stops when the labels' unexplained energy is down to `enough`.
     """
-    gram, cross, energy = labelled.gram, labelled.cross, labelled.energy
-    path, rotations, loadings = [np.zeros(len(cross))], np.zeros((len(cross), 0)), np.zeros((len(cross), 0))
-    for _ in range(count):
-        if cross @ cross <= 1e-24 * np.trace(labelled.gram) * labelled.energy or energy <= enough:
+    cross, energy, total = labelled.cross, labelled.energy, np.trace(labelled.gram)
+    path, (rotations, loadings) = [np.zeros(len(cross))], np.zeros((2, count, len(cross)))
+    for step in range(count):
+        if cross @ cross <= 1e-24 * total * labelled.energy or energy <= enough:
             break
         weights = cross / np.linalg.norm(cross)
         if len(covariances) > 1 and alignment != 0:
             weights = _invariant_weights(weights, energy, covariances, alignment)
             covariances = [_deflated(each, weights) for each in covariances]
-        along = gram @ weights
-        if (size := along @ weights) <= 1e-14 * np.trace(labelled.gram):
+        # The weights for the rows as given, whose Gram matrix then needs no deflating (Dayal and MacGregor, 1997).
+        rotation = weights - (loadings @ weights) @ rotations
+        along = labelled.gram @ rotation
+        if (size := along @ rotation) <= 1e-14 * total * (rotation @ rotation):
             break
-        slope, rotation = cross @ weights / size, weights - rotations @ (weights @ loadings)
+        slope, rotations[step], loadings[step] = cross @ weights / size, rotation, along / size
         path.append(path[-1] + slope * rotation)
-        rotations, loadings = (
-            np.column_stack([rotations, rotation]),
-            np.column_stack([loadings, along / size]),
-        )
-        gram, cross, energy = (
-            gram - np.outer(along / size, along),
-            cross - slope * along,
-            energy - slope**2 * size,
-        )
+        cross, energy = cross - slope * along, energy - slope**2 * size
     return np.column_stack(path[1:] or path)
 
 
@@ -104,14 +99,18 @@ def _pls_errors(source: Domain, count: int) -> tuple[Array, Array]:
     """Some labels, and plain PLS's cross-validated predictions of them after each component."""
     sample = source.take(sample_indices(len(source.labels), _JUDGED_ROWS), gather=True)
     folds = deal_folds(np.zeros(len(sample.labels)), _FOLDS)
-    held_out = np.empty((len(folds), count))
+    rows, labels = sample.rows - sample.rows.mean(axis=0), sample.labels - sample.labels.mean()
+    gram, held_out = rows.T @ rows, np.empty((len(folds), count))
     for fold in np.unique(folds):
-        seen = sample.take(np.flatnonzero(folds != fold))
-        path = solve_dipls(Products.of(seen), [], count)
+        is_held = folds == fold
+        held, n_seen = rows[is_held], len(folds) - is_held.sum()
+        # The other rows' products are those of all, less the fold's.
+        mean, level = -held.sum(axis=0) / n_seen, labels[~is_held].mean()
+        goals = np.where(is_held, 0, labels - level)
+        seen = Products(gram - held.T @ held - n_seen * np.outer(mean, mean), goals @ rows, goals @ goals)
+        path = solve_dipls(seen, [], count)
         path = path[:, np.minimum(np.arange(count), path.shape[1] - 1)]
-        held_out[folds == fold] = (
-            sample.rows[folds == fold] - seen.rows.mean(axis=0)
-        ) @ path + seen.labels.mean()
+        held_out[is_held] = (held - mean) @ path + level + sample.labels.mean()
     return sample.labels, held_out
 
 
@@ -167,9 +166,9 @@ class DiPLS(ClassicRegressor):
         best = int(errors.argmin()) if self.n_components == "auto" else most - 1
         of_source, targets = moments(source.rows), task.targets if task.has_target else ()
         of_targets = [moments(each.rows) for each in targets]
-        labelled = [source, *(each.take(each.known) for each in targets if len(each.known))]
+        taught = (each.take(each.known) for each in targets if len(each.known))
         covariances = [each.covariance for each in (of_source, *of_targets)]
-        products = reduce(add, map(Products.of, labelled))
+        products = reduce(add, map(Products.of, taught), Products.of(source, of_source))
         enough = 0.0
         if self.n_components == "auto":
             plain = solve_dipls(products, [], best + 1)[:, -1]

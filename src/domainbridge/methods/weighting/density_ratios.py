@@ -20,6 +20,8 @@ from domainbridge.numerics.selection import EXACT_ROWS, gather_rows, sample_indi
 from domainbridge.steps.kernels import GaussianKernel, draw_landmarks, median_gamma, nystrom_features
 
 _FOLDS = 3
+# A penalty needs only the rough scale of the rows.
+_SCALE_ROWS = 128
 _BASIS_SIZE = 100
 _GAMMA_FACTORS = (0.5, 1, 2, 4, 8, 16)
 _ULSIF_RIDGES = (1e-3, 1e-2, 1e-1, 1)
@@ -35,7 +37,7 @@ def ratios_by_classifier(source: Rows, target: Rows, *, seed: int = 0) -> Array:
     chosen = sample_indices(count, EXACT_ROWS, seed)
     sample, others = gather_rows(source, chosen), sample_rows(target, seed=seed)
     folds = np.random.default_rng(seed).permutation(count) % _FOLDS
-    cost, slopes, offsets = 2 * median_gamma(sample), [], []
+    cost, slopes, offsets = 2 * median_gamma(sample_rows(sample, _SCALE_ROWS)), [], []
     for fold in range(_FOLDS):
         seen = sample[np.flatnonzero(folds[chosen] != fold)] if count > 1 else sample
         sizes = np.array([seen.shape[0], others.shape[0]])
