@@ -64,6 +64,7 @@ def test_a_numeric_frame_is_its_array(dtype):
         ("x", [*map(str, range(199)), "199b"]),
         ("x", 2**60 + RNG.permutation(200)),
         ("x", [str(uuid.UUID(bytes=RNG.bytes(16))) for _ in range(200)]),
+        ("x", [f"INV-{2025 + number // 100}-{number // 20:02}-{number:04}" for number in range(200)]),
         ("x", [f"Order {number}" for number in range(200)]),
         ("x", [f"{number:08x}" for number in RNG.integers(2**32, size=200)]),
         ("x", [f"user.{number}@mail.example.org" for number in range(200)]),

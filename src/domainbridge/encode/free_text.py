@@ -37,6 +37,8 @@ _ROWS_FOR_TOPICS = 20_000
 _ROWS_TO_COMPARE = 50
 _WORD = re.compile(f"{WORD}|{_EMOJI}")
 _SPACED_WORD = re.compile(rf"(?<![-_@./\w])(?:{WORD})|[\u3040-\u30ff\u4e00-\u9fff]")
+# In a key such as INV-2026-03-0042, the year and the month recur and are no words.
+_KEY_NUMBER = re.compile(r"(?<=[-/])\d+\b|\b\d+(?=[-/])")
 _CELLS_FOR_WORDS = 2_000
 
 
@@ -62,7 +64,8 @@ def share_words(source: Collection[str], target: Collection[str]) -> bool:
     """Say whether a fair part of these different cells have a word that some others have, but not all."""
 
     def words(cells: Collection[str]) -> list[set[str]]:
-        return [set(_WORD.findall(cell[:2000])) for cell in islice(cells, _CELLS_FOR_WORDS)]
+        starts = (_KEY_NUMBER.sub("", cell[:2000]) for cell in islice(cells, _CELLS_FOR_WORDS))
+        return [set(_WORD.findall(start)) for start in starts]
 
     cells = words(source)
     counts = Counter(word for cell in cells for word in cell)
