@@ -48,7 +48,10 @@ def read_table(request: Request) -> Table:
         runs.clear()
         runs = _all_runs(dataclasses.replace(request, verbatim=(*request.verbatim, *late)))
     with reading_errors(request, "one table"):
-        return _numbered(runs[0] if len(runs) == 1 else _stacked(runs), 1)
+        table = _numbered(runs[0] if len(runs) == 1 else _stacked(runs), 1)
+    runs.clear()
+    pa.default_memory_pool().release_unused()  # Arrow would keep it, and NumPy cannot use it.
+    return table
 
 
 def read_runs(request: Request) -> Iterator[Table]:
