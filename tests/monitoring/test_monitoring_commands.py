@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from domainbridge import check, load
+from domainbridge import check, diagnose, load
 from domainbridge.cli import main
 from domainbridge.io import delimited
-from tests.streams import CENTRES, customers, few, prices
+from tests.streams import CENTRES, customers, few, prices, split
 
 FORMAT_1 = Path(__file__).parents[1] / "store" / "models"
 
@@ -178,6 +178,8 @@ def test_python_follows_a_saved_threshold_as_the_commands_do(run):
     assert model.predict(rows).tolist() == written.tolist()
     assert (written != model.classes_[model.predict_proba(rows).argmax(axis=1)]).any()
     assert model.score(rows, labels) == check(model, rows, labels).accuracy == summary["accuracy"]
+    found = diagnose(model, *split(customers()), X_target=rows, answer_key=labels, full=False)
+    assert found.measured.accuracy == summary["accuracy"]
 
 
 def test_one_file_with_a_domain_column_gives_what_split_files_do(run, monkeypatch):
@@ -190,6 +192,7 @@ def test_one_file_with_a_domain_column_gives_what_split_files_do(run, monkeypatc
     chosen = "--domain country --target Korea,South --target peru"
     trained = run(f"train all.csv --label label {chosen} --save own.npz")
     assert (trained["sources"][0]["rows"], list(trained["left_out"])) == (300, ["country"])
+    assert trained["majority_share"] == customers().label.value_counts(normalize=True).max()
     for command in ("update", "predict"):
         run(f"{command} own.npz all.csv {chosen} -o one.csv")
         run(f"{command} model.npz target.csv -o two.csv")

@@ -53,7 +53,8 @@ def diagnose(
     positive : a class, optional
         The class whose probability is a risk score. With two classes, the rarer one by default.
     threshold : float, optional
-        Judge the rule that predicts `positive` from this probability up.
+        Judge the rule that predicts `positive` from this probability up. By default, any that the model was
+        saved with.
     cost : dict, optional
         Such as ``{"miss": 5, "false_alarm": 1}``. It sets the threshold, unless that is given.
     probabilities : array, optional
@@ -70,6 +71,8 @@ def diagnose(
     predictor = as_predictor(model, X, y, X_target, y_target, sample_domain)
     task = predictor.task.with_key(answer_key).with_audit(audit)
     predictor = replace(predictor, task=task)
+    if positive is None and threshold is None and cost is None and (rule := getattr(model, "rule_", None)):
+        positive, threshold = rule["positive"], rule["threshold"]
     judge = judge_for(task.outcome, task.source_labels, positive=positive, threshold=threshold, cost=cost)
     if probabilities is None:
         answers = predictor.on_target(judge.answers)

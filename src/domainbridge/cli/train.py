@@ -36,8 +36,11 @@ def train(
     if json:
         printing.print_json(summary)
         return
-    accuracy, rmse = summary.source_accuracy, summary.source_rmse
-    quality = f"RMSE {rmse:.3g}" if accuracy is None else f"accuracy {accuracy:.1%}"
+    quality = (
+        f"RMSE {summary.source_rmse:.3g}"
+        if summary.source_accuracy is None
+        else f"accuracy {summary.source_accuracy:.1%} (always the commonest class: {summary.majority_share:.1%})"
+    )
     printing.print_fields(
         [
             ("Source", printing.file_lines(summary.sources)),

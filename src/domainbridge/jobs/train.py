@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from domainbridge.errors import InputError
 from domainbridge.io.table import split_pick
 from domainbridge.jobs.encoded_inputs import encoder_notes
@@ -30,6 +32,8 @@ class TrainSummary:
     #: On held-out source rows: one of the two.
     source_accuracy: float | None
     source_rmse: float | None
+    #: The accuracy of always predicting the commonest class.
+    majority_share: float | None
     notes: list[str]
     model: str
     model_holds: tuple[str, ...]
@@ -60,7 +64,7 @@ def train_files(
     model = choice.unfitted(inputs.task)
     progress(f"Fitting {type(model).__name__}")
     model.fit_task(task := model.read(replace(inputs.task, targets=(), has_target=False)))
-    plan = task.intakes[-1].plan
+    plan, labels = task.intakes[-1].plan, task.source_labels
     return TrainSummary(
         task=task.outcome.kind,
         sources=inputs.source_files,
@@ -69,6 +73,7 @@ def train_files(
         left_out=inputs.left_out | (plan.left_out if plan else {}),
         source_accuracy=model.source_accuracy_ if task.n_classes else None,
         source_rmse=None if task.n_classes else model.source_fit_.noise**0.5,
+        majority_share=float(np.bincount(labels).max() / len(labels)) if task.n_classes else None,
         notes=[*inputs.notes, *encoder_notes(task), *filter(None, [obstacle(model)])],
         model=str(save),
         model_holds=model_file.save(model, save),

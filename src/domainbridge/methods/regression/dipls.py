@@ -107,8 +107,8 @@ def _pls_errors(source: Domain, count: int) -> tuple[Array, Array]:
         # The other rows' products are those of all, less the fold's.
         mean, level = -held.sum(axis=0) / n_seen, labels[~is_held].mean()
         goals = np.where(is_held, 0, labels - level)
-        seen = Products(gram - held.T @ held - n_seen * np.outer(mean, mean), goals @ rows, goals @ goals)
-        path = solve_dipls(seen, [], count)
+        scatter = gram - held.T @ held - n_seen * np.outer(mean, mean)
+        path = solve_dipls(Products(scatter, goals @ rows, float(goals @ goals)), [], count)
         path = path[:, np.minimum(np.arange(count), path.shape[1] - 1)]
         held_out[is_held] = (held - mean) @ path + level + sample.labels.mean()
     return sample.labels, held_out
