@@ -115,6 +115,14 @@ def test_update_writes_a_model_that_predicts_as_it_did(run):
     assert run("update april.npz april.csv --save same.npz")["updated"] is False
 
 
+@pytest.mark.parametrize(("n_labels", "is_compared"), [(0, True), (30, False), (300, True)])
+def test_an_estimate_that_saw_labels_is_not_set_beside_one_that_did_not(n_labels, is_compared, capsys):
+    batch = customers(seed=2, shift=12)
+    batch.assign(label=few(batch.label, n_labels)).to_csv("some.csv", index=False)
+    assert main(["update", "model.npz", "some.csv", "--save", "new.npz"]) == 0
+    assert ("Before the update" in " ".join(capsys.readouterr().out.split())) == is_compared
+
+
 @pytest.mark.parametrize("outputs", ["--save model.npz", "-o april.csv", "--save x.csv -o x.csv", ""])
 def test_update_never_writes_over_an_input(run, outputs):
     before = {path: path.read_bytes() for path in Path().iterdir()}

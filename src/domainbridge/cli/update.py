@@ -63,6 +63,8 @@ def update(
         printing.print_line(
             "The batch has not drifted and has no labels to learn from, so the model is unchanged."
         )
+    # An estimate that has not seen the labels would make an update that they correct look like a loss.
+    is_comparable = summary.updated and (before.labelled_rows or not summary.trained_on_target_rows)
     printing.print_line(
-        after.quality_sentence() + (f" Before the update: {before.quality}." if summary.updated else "")
+        after.quality_sentence() + (f" Before the update: {before.quality}." if is_comparable else "")
     )
