@@ -65,6 +65,13 @@ def test_the_deciding_column_in_other_units(gain, offset):
     assert AutoAdapter().fit(S, y, X_target=T).score(T, truth) > 0.93
 
 
+@pytest.mark.parametrize("gain", [2.2, 2.54, 1 / 2.54])
+def test_pounds_for_kilograms_in_a_risk_score(gain):
+    (S, y, _), (T, _, risk) = loans(0, level=-2), loans(1, level=-2)
+    S[:, 0], T[:, 0] = S[:, 0] + 0.5, gain * (T[:, 0] + 0.5)
+    assert np.abs(AutoAdapter().fit(S, y, X_target=T).predict_proba(T)[:, 1] - risk).mean() < 0.025
+
+
 def test_a_target_of_one_class_is_not_taken_for_other_units():
     (S, y), (T, truth) = patients(0), patients(1)
     assert np.mean(AutoAdapter().fit(S, y, X_target=T[truth == 2]).predict(T[truth == 2]) == 2) > 0.97

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 from scipy import sparse
 
 from domainbridge.data.task import Domain
-from domainbridge.encode.statistics import column_statistics, filled_counts
+from domainbridge.encode.statistics import ColumnStatistics, column_statistics, filled_counts
 from domainbridge.errors import InputError
 from domainbridge.methods.auto.settings import Settings
 from domainbridge.numerics.arrays import Array, Rows, as_float32
 from domainbridge.numerics.cells import LEAST_ROWS
-from domainbridge.numerics.chunks import stack_rows
+from domainbridge.numerics.chunks import map_rows, stack_rows
 from domainbridge.numerics.maps import IDENTITY, RowMap, chain
 from domainbridge.numerics.selection import sample_rows
 from domainbridge.steps.columns import Densify, FillMissing, OneHot, SparseColumns
@@ -44,7 +45,7 @@ class Encoding:
         else:
             spread = raw.then(chain(Densify(), _indicators(raw.source, categories, settings.axes)))
             clipped = spread.then(_widest_fences(list(spread.rows.values())))
-            columns = column_statistics(clipped.stacked, IDENTITY)
+            columns = clipped.statistics()
             if columns.variance.any():
                 return clipped.then(FillMissing(columns.mean))
         raise InputError("every row is the same, so there is nothing to learn from")
@@ -56,9 +57,14 @@ class Encoding:
             {key: each[key](rows) for key, rows in self.rows.items()},
         )
 
-    def single(self) -> Encoding:
-        """In float32, which is enough once the values are scaled."""
-        return Encoding(self.maps, {key: as_float32(rows) for key, rows in self.rows.items()})
+    def single(self, step: RowMap) -> Encoding:
+        """As `then`, in float32, which is enough once `step` has scaled the values."""
+        rows = {key: map_rows(chain(step, as_float32), rows) for key, rows in self.rows.items()}
+        return Encoding({key: chain(before, step) for key, before in self.maps.items()}, rows)
+
+    def statistics(self) -> ColumnStatistics:
+        """Of all domains' dense rows together."""
+        return reduce(add, (column_statistics(rows, IDENTITY) for rows in self.rows.values()))
 
     @cached_property
     def stacked(self) -> Rows:

@@ -80,7 +80,7 @@ class Settings:
     held_pull: float = 0.4
     free_pull: float = 0.1
     #: A column whose spread differs by this factor, or its mean by this many deviations, is in other units.
-    other_units: float = 3.0
+    other_units: float = 2.0
 
     # The mixture.
     #: The weight of the source's shares beside the target's rows, for each unit of squared drift.

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import sparse
 
-from domainbridge.encode.statistics import column_statistics, filled_counts, inverse_document_frequency
+from domainbridge.encode.statistics import filled_counts, inverse_document_frequency
 from domainbridge.methods.auto.encoding import Encoding
 from domainbridge.methods.auto.settings import Settings, View
 from domainbridge.numerics.arrays import Array, scale_rows, squared_lengths
-from domainbridge.numerics.maps import IDENTITY, Linear, UnitRows
+from domainbridge.numerics.maps import Linear, UnitRows, chain
 from domainbridge.numerics.moments import mean_squared_length, weighted_mean
 from domainbridge.numerics.range_finder import leading_span
 from domainbridge.steps.columns import SignedRoot, Standardise, WeighColumns
@@ -51,7 +51,7 @@ class ViewMaker:
         values = "root" if self.is_text and self.settings.views[0].values != "raw" else view.values
         if (key := (values, view.scaled)) not in self._made:
             rows = self._values(values)
-            self._made[key] = (_tf_idf if self.is_text else _standardised)(rows, view.scaled).single()
+            self._made[key] = (_tf_idf if self.is_text else _standardised)(rows, view.scaled)
         return self._made[key]
 
     def _values(self, kind: str) -> Encoding:
@@ -107,18 +107,18 @@ class ViewMaker:
 
 
 def _standardised(values: Encoding, scaled: bool) -> Encoding:
-    pooled = column_statistics(values.stacked, IDENTITY)
+    pooled = values.statistics()
     # Rounding alone makes a constant column of unit rows vary.
-    varies = pooled.variance > (4 * np.finfo(values.stacked.dtype).eps * pooled.mean) ** 2
+    varies = pooled.variance > (4 * np.finfo(values.target.dtype).eps * pooled.mean) ** 2
     spread = np.sqrt(np.where(varies, pooled.variance, 0))
-    return values.then(
+    return values.single(
         Standardise(pooled.mean, varies / np.where(varies, spread if scaled else spread.max(), 1))
     )
 
 
 def _tf_idf(values: Encoding, scaled: bool) -> Encoding:
     idf = inverse_document_frequency(filled_counts(values.stacked), values.stacked.shape[0])
-    return values.then(WeighColumns(idf**scaled)).then(UnitRows())
+    return values.single(chain(WeighColumns(idf**scaled), UnitRows()))
 
 
 @dataclass(frozen=True)
