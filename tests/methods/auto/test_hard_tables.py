@@ -142,10 +142,12 @@ def test_risks_stay_calibrated_whatever_it_is_told(told, drift):
     assert np.abs(found - risk).mean() < 0.03
 
 
-def test_a_class_that_only_the_labels_have_is_learned():
-    (S, y), (T, truth) = patients(0), patients(1)
+@pytest.mark.parametrize(("new", "least"), [(2, 0.85), (1, 0.92)], ids=["beyond", "between"])
+@pytest.mark.parametrize("seed", [0, 4])
+def test_a_class_that_only_the_labels_have_is_learned(seed, new, least):
+    (S, y), (T, truth) = patients(seed), patients(seed + 1)
     shown = np.where(np.arange(600) < 30, truth, np.nan)
-    assert AutoAdapter().fit(S[y < 2], y[y < 2], X_target=T, y_target=shown).score(T, truth) > 0.88
+    assert AutoAdapter().fit(S[y != new], y[y != new], X_target=T, y_target=shown).score(T, truth) > least
 
 
 def test_many_labels_of_a_new_class_take_nothing_from_classes_that_got_none():

@@ -39,16 +39,25 @@ class Answer:
     evidence: float = 0.0
 
 
+def _has_new_class(found: Candidates) -> bool:
+    return len(found.sample.classes) < found.sample.task.n_classes
+
+
 def _openness(found: Candidates) -> float:
-    """From 0 to 1: how far the labels reopen what the gates decided. Without drift there is nothing to reopen."""
-    count = len(found.target.known)
-    return count / (count + LEAST_ROWS) if found.drift > 0 else 0.0
+    """From 0 to 1: how far the labels reopen what the gates decided. Only drift or a new class gives cause to."""
+    count, has_cause = (
+        len(found.target.known),
+        found.drift > 0 or (_has_new_class(found) and not found.is_tiny),
+    )
+    return has_cause * count / (count + LEAST_ROWS)
 
 
 def _reach(found: Candidates, prior: Array) -> float:
     """Where the gates keep the source model, a large correction is unlikely until many labels or a new class ask."""
-    count, has_new_class = len(found.target.known), len(found.sample.classes) < found.sample.task.n_classes
-    return float(max(prior[1:].sum(), has_new_class, count / (count + found.settings.overruling_labels)))
+    count = len(found.target.known)
+    return float(
+        max(prior[1:].sum(), _has_new_class(found), count / (count + found.settings.overruling_labels))
+    )
 
 
 def posterior_weights(found: Candidates, prior: Array) -> Array:
@@ -71,7 +80,7 @@ def posterior_weights(found: Candidates, prior: Array) -> Array:
 
 def corrected(found: Candidates, prior: Array, weights: Array, before: Answer, outputs: Outputs) -> Answer:
     """The answer after the labels. The blocks that it needs are added to `outputs`."""
-    target, vote = found.target, found.training.vote if found.drift else None
+    target, vote = found.target, found.training.vote if _openness(found) else None
     learners = dict(zip(vote.learners, vote.weights, strict=True)) if vote else {}
     learners = learners or ({} if found.is_tiny else {found.first: 1.0})
     means = {each.features: each.features.target.mean(axis=0) for each in learners}
