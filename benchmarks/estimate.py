@@ -64,7 +64,7 @@ def fit_formula(cases):
     def loss(line):  # absolute error, rounded off near zero
         return np.average(np.hypot(errors(line), 0.02), weights=weights)
 
-    line = optimize.minimize(loss, [0, 0.5, 0.5, 0, 0]).x.round(2)
+    line = optimize.minimize(loss, [0, 0.5, 0.5, 0]).x.round(2)
     scaled = errors(line) / Formula.spread(truth - errors(line), signs)
     below, above = (
         np.quantile(scaled, [TAIL, 1 - TAIL], weights=weights, method="inverted_cdf").round(2).tolist()

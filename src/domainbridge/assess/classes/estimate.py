@@ -1,8 +1,8 @@
 """Estimating accuracy on a target without its labels.
 
 Without a shift, a model's own confidence is the best guide. With one, predictions tend to be right where
-independent classifiers back them, and where near rows get the same class. Such signs are combined by a line
-that benchmarks/estimate.py fits.
+independent classifiers back them, row by row and cluster by cluster. These signs are combined by a line that
+benchmarks/estimate.py fits.
 """
 
 from __future__ import annotations
@@ -25,17 +25,16 @@ _HALVING_LABELS = 50
 #: A model that has learned noise is sure of it. So it may beat chance by only this many times what the second
 #: opinion grants it.
 _MOST_LIFT, _SLACK = 5, 0.04
+_SHARES_POWER = 0.3
 
 
 class Signs(NamedTuple):
     """Means over the sampled target rows. Each field may also be an array, with one entry a model."""
 
-    #: How often the nearest labelled row has the predicted class.
+    #: How often the nearest labelled row has the predicted class, corrected for the noise in that label.
     neighbour: float
-    #: The probability that kernel ridge regression gives the predicted class, with the domains aligned.
-    support: float
-    #: How much more often a row's nearest target row shares its predicted class than a source row's its label.
-    coherence: float
+    #: How often kernel ridge regression gives the predicted class to the row's region of the target.
+    region: float
     confidence: float
     #: The accuracy of these predictions if they were dealt at random to rows in the source's class shares.
     chance: float
@@ -56,14 +55,14 @@ class Formula:
     """From signs to an estimate."""
 
     offset: float
-    #: Of `neighbour`, `support`, `coherence`, and `confidence` less `chance`.
+    #: Of `neighbour`, `region`, and `confidence` less `chance`.
     weights: tuple[float, ...]
     #: How many units of `spread` the range reaches down and up.
     below: float
     above: float
 
     def value(self, signs: Signs) -> Array:
-        line = self.offset + np.dot(self.weights, [*signs[:3], signs.confidence - signs.chance])
+        line = self.offset + np.dot(self.weights, [*signs[:2], signs.confidence - signs.chance])
         value = signs.confidence + signs.distrust * (np.minimum(line, signs.line_ceiling) - signs.confidence)
         # Bending toward 1, where a cut would do, keeps the best models in order.
         value = np.clip(value, 0, signs.ceiling)
@@ -83,7 +82,7 @@ class Formula:
         return Estimate(float(value), float(low), float(high))
 
 
-FORMULA = Formula(offset=0.06, weights=(0.75, 0.11, 0.23, 0.14), below=1.46, above=1.41)
+FORMULA = Formula(offset=-0.23, weights=(0.54, 0.55, 0.19), below=1.3, above=1.3)
 
 
 def read_signs(opinion: SecondOpinion, probabilities: Array) -> Signs:
@@ -94,10 +93,15 @@ def read_signs(opinion: SecondOpinion, probabilities: Array) -> Signs:
     # If the probabilities are right and nothing that matters has moved, this is zero however poor neighbours are.
     change = abs(opinion.source_coherence - float(probabilities[rows, opinion.nearest_labels].mean()))
     chance, support = float(shares[predicted].mean()), float(opinion.probabilities[rows, predicted].mean())
+    # Under a shift, the source's class shares should not decide a region. The predicted ones get some say.
+    tilt = (np.bincount(predicted, minlength=len(shares)) / len(predicted) + 1e-3) ** _SHARES_POWER
+    regions = (opinion.regional * tilt / (opinion.regional.mean(axis=0) + 1e-3)).argmax(axis=1)
     return Signs(
-        neighbour=float(np.mean(opinion.nearest_labels == predicted)),
-        support=float(opinion.aligned[rows, predicted].mean()),
-        coherence=float(np.mean(predicted[opinion.nearest_asked] == predicted)) - opinion.source_coherence,
+        # Spearman's correction for attenuation.
+        neighbour=min(
+            float(np.mean(opinion.nearest_labels == predicted)) / (opinion.reliability + 1e-3) ** 0.5, 1
+        ),
+        region=float(np.mean(regions == predicted)),
         confidence=float(probabilities.max(axis=1).mean()),
         chance=chance,
         line_ceiling=max(opinion.source_accuracy, chance) + _SLACK,

@@ -11,8 +11,9 @@ from domainbridge.assess.shift import separation
 from domainbridge.assess.views import Views
 from domainbridge.numerics.arrays import Array, indicators
 from domainbridge.numerics.calibration import fit_softmax
+from domainbridge.numerics.neighbours import diffused, smallest_columns
 
-_MOST_WEIGHT, _TIE = 5.0, 1e-4
+_MOST_WEIGHT, _TIE, _NEIGHBOURS = 5.0, 1e-4, 10
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,11 @@ class SecondOpinion:
     asked: Array
     #: Of each class for each of them, by kernel ridge regression: the mean over the pooled and aligned views.
     probabilities: Array
-    #: In the aligned view alone: the same,
-    aligned: Array
-    #: the label of each one's nearest labelled row, and the place of its nearest asked one.
+    #: In the aligned view alone: the same, averaged along the neighbour graph of the asked rows,
+    regional: Array
+    #: the label of each one's nearest labelled row, and how often its nearest asked row has the same.
     nearest_labels: Array
-    nearest_asked: Array
+    reliability: float
     #: The share of source rows whose nearest source row is of their class.
     source_coherence: float
     #: How often a classifier tells the domains apart.
@@ -55,13 +56,20 @@ class SecondOpinion:
         # Or equal rows would all have the same neighbour, and seem to agree with it.
         distances += _TIE * np.random.default_rng(0).random(distances.shape, np.float32)
         np.fill_diagonal(distances, np.inf)
-        labels, own = sample.source_labels, distances[asked]
+        labels, among = sample.source_labels, distances[np.ix_(asked, asked)]
+        nearest_labels = sample.labels[distances[np.ix_(asked, labelled)].argmin(axis=1)]
+        regional, reliability = each[1][n_source:], 1.0
+        if len(asked) > 1:
+            reliability = float(np.mean(nearest_labels[among.argmin(axis=1)] == nearest_labels))
+        # A neighbourhood has to be well within a class.
+        if (count := min(len(asked) // (2 * sample.n_classes), _NEIGHBOURS)) > 1:
+            regional = diffused(regional, smallest_columns(among, count))
         return cls(
             asked=views.asked,
             probabilities=probabilities,
-            aligned=each[1][n_source:],
-            nearest_labels=sample.labels[own[:, labelled].argmin(axis=1)],
-            nearest_asked=own[:, asked].argmin(axis=1) if len(asked) else asked,
+            regional=regional,
+            nearest_labels=nearest_labels,
+            reliability=reliability,
             source_coherence=float(np.mean(labels[distances[:n_source, :n_source].argmin(axis=1)] == labels)),
             separation=separation(views)[0],
             n_target_labels=len(sample.known),
