@@ -4,7 +4,7 @@
 
 The width is the accuracy interval's, over that of Wilson's interval on as many random rows. By default the
 labels only measure the model, in many draws a pair. With --train they are also learned from, as after
-`adapt --labels`, and the truth is the new model's on the other rows: six fits a draw, for one pair a set.
+`adapt --labels`, and the truth is the new model's on the other rows: six fits a draw, for two pairs a set.
 """
 
 from dataclasses import replace
@@ -50,7 +50,7 @@ def outcomes(found, whole, positive):
 
 
 def observations(options):
-    for name, pair, model, data in fitted_pairs(options, "natural", most=1 if options.train else None):
+    for name, pair, model, data in fitted_pairs(options, "natural", most=2 if options.train else None):
         if len(pair.y_target) < 1.5 * ROWS:
             continue
         predictor = as_predictor(model, *data.values(), None, None)

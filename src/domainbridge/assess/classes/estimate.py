@@ -25,7 +25,8 @@ _HALVING_LABELS = 50
 #: A model that has learned noise is sure of it. So it may beat chance by only this many times what the second
 #: opinion grants it.
 _MOST_LIFT, _SLACK = 5, 0.04
-_SHARES_POWER = 0.3
+#: How much say the predicted class shares get in a region's class. The source's get none, since they may have changed.
+_SHARES_POWERS = 0, 0.3
 
 
 class Signs(NamedTuple):
@@ -82,7 +83,7 @@ class Formula:
         return Estimate(float(value), float(low), float(high))
 
 
-FORMULA = Formula(offset=-0.23, weights=(0.54, 0.55, 0.19), below=1.3, above=1.3)
+FORMULA = Formula(offset=-0.19, weights=(0.4, 0.75, 0.12), below=1.83, above=1.07)
 
 
 def read_signs(opinion: SecondOpinion, probabilities: Array) -> Signs:
@@ -93,9 +94,9 @@ def read_signs(opinion: SecondOpinion, probabilities: Array) -> Signs:
     # If the probabilities are right and nothing that matters has moved, this is zero however poor neighbours are.
     change = abs(opinion.source_coherence - float(probabilities[rows, opinion.nearest_labels].mean()))
     chance, support = float(shares[predicted].mean()), float(opinion.probabilities[rows, predicted].mean())
-    # Under a shift, the source's class shares should not decide a region. The predicted ones get some say.
-    tilt = (np.bincount(predicted, minlength=len(shares)) / len(predicted) + 1e-3) ** _SHARES_POWER
-    regions = (opinion.regional * tilt / (opinion.regional.mean(axis=0) + 1e-3)).argmax(axis=1)
+    even = opinion.regional / (opinion.regional.mean(axis=0) + 1e-3)
+    predicted_shares = np.bincount(predicted, minlength=len(shares)) / len(predicted) + 1e-3
+    regions = np.array([(even * predicted_shares**power).argmax(axis=1) for power in _SHARES_POWERS])
     return Signs(
         # Spearman's correction for attenuation.
         neighbour=min(
