@@ -78,7 +78,7 @@ def posterior_weights(found: Candidates, prior: Array) -> Array:
     return np.pad(weights.solution, (0, len(prior) - count))
 
 
-def corrected(found: Candidates, prior: Array, weights: Array, before: Answer, outputs: Outputs) -> Answer:
+def corrected(found: Candidates, prior: Array, before: Answer, outputs: Outputs) -> Answer:
     """The answer after the labels. The blocks that it needs are added to `outputs`."""
     target, vote = found.target, found.training.vote if _openness(found) else None
     learners = dict(zip(vote.learners, vote.weights, strict=True)) if vote else {}
@@ -105,13 +105,24 @@ def corrected(found: Candidates, prior: Array, weights: Array, before: Answer, o
     trust = max((borne_out(each, target, found.sample.classes) for each in learners), default=1.0)
     if vote is None:
         return Answer(chain(step, Softmax()), softmax(logits), trust, correction.evidence)
-    # The two err differently, so their mean is steadier, unless the trees know much that the views do not.
-    views_keep_up = found.source.ridge_skill > found.settings.kept_skill * found.source.skill
-    share = float(found.settings.retrained_share * _openness(found) * max(weights[1:].sum(), views_keep_up))
+    share = _retrained_share(found, prior)
     rule = _retrained(found, vote, softmax(logits).mean(axis=0), trust)
     both = Mixture((1 - share, share))
     step = chain(SideBySide((step, outputs.add(rule.matrices, rule.bias))), both)
     return Answer(step, both(np.hstack([logits, rule.logits])), trust, correction.evidence)
+
+
+def _retrained_share(found: Candidates, prior: Array) -> float:
+    """The correction and the new self-training err differently, so their mean is steadier.
+
+    But not where trees know much that the views do not, or where the classes overlap too far to form clusters.
+    """
+    source, settings = found.source, found.settings
+    views_keep_up = source.ridge_skill > settings.kept_skill * source.skill
+    clustered = np.clip(source.skill / settings.clustered_skill, settings.least_weight, 1)
+    return float(
+        settings.retrained_share * _openness(found) * max(prior[1:].sum(), views_keep_up) * clustered
+    )
 
 
 def _retrained(found: Candidates, vote: Vote, shares: Array, trust: float) -> Rule:

@@ -108,6 +108,8 @@ class Settings:
     gate_labels: float = 5.0
     #: The most weight of a model that is self-trained again, with the labels.
     retrained_share: float = 0.85
+    #: Below this Brier skill on the source, that weight falls in proportion.
+    clustered_skill: float = 0.67
 
     def unscaled(self) -> Settings:
         """Without roots and column scaling."""

@@ -44,7 +44,7 @@ def adapt(found: Candidates, given: Array | None) -> Adaptation:
         outputs.add(rule.matrices, rule.bias)
     mixing = chain(Mixture(tuple(weights[used].tolist())), _widening(found, given))
     answer = Answer(mixing, mixing(np.hstack([found.logits(at) for at in used])))
-    answer = corrected(found, prior, weights, answer, outputs) if has_labels else answer
+    answer = corrected(found, prior, answer, outputs) if has_labels else answer
     agree = found.sample.classes[found.source_logits.argmax(axis=1)] == answer.probabilities.argmax(axis=1)
     return Adaptation(
         chain(found.conversion, outputs.followed_by(answer.mixing, found.settings.landmarks)),
