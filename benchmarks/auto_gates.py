@@ -21,8 +21,9 @@ from domainbridge.methods.auto.source_model import fit_source
 
 #: The values of a gate at which the loss is measured. It is interpolated between them.
 GRID = np.linspace(0, 1, 6)
-#: The least coefficient of the rows on which self-training overrules the source model.
-LEAST_OVERRULING = 10
+#: The least coefficients of the first gate's last two signs. These pairs seldom have many classes, or a source
+#: model that is sure and wrong, and the loss is great there.
+LEAST = 1, 10
 #: The quantiles at which one regression pair after another is cut into classes.
 CUTS = [0.5], [1 / 3, 2 / 3], [0.72]
 
@@ -147,9 +148,9 @@ def fit_gates(table, penalty=1e-4):
     # The loss has several minima, so the search starts from the gates as they are.
     now = Settings().adapt_gate, Settings().free_gate
     start = np.concatenate([np.linalg.solve(*pair) for pair in zip(scalings, now, strict=True)])
-    # Few of these pairs have a source model that is sure and wrong, and there the loss is great.
     bounds = [(None, None)] * len(start)
-    bounds[len(now[0]) - 1] = (LEAST_OVERRULING / scalings[0][-1, -1], None)
+    for at, least in enumerate(LEAST, len(now[0]) - len(LEAST)):
+        bounds[at] = least / scalings[0][at, at], None
     return coefficients(optimize.minimize(loss, start, bounds=bounds).x)
 
 

@@ -39,12 +39,14 @@ def may_adapt(found: Candidates) -> bool:
 def adapt_signs(found: Candidates) -> Array:
     """For self-training speak drift, a source model whose confidence has changed, and clear clusters.
 
-    So do rows on which both runs overrule a source model that had skill, since they started far apart.
+    If the source model had skill, so do many classes, and rows on which both runs overrule it from their
+    different starts.
     """
     change = abs(found.source.accuracy - softmax(found.source_logits).max(axis=1).mean())
     unadapted, *runs = (found.logits(place).argmax(axis=1) for place in range(1 + len(found.rules)))
-    overruled = found.source.skill * np.mean((runs[0] == runs[-1]) & (runs[0] != unadapted))
-    return np.array([1, np.log(found.drift), np.log(change + 0.02), max(found.clarities), overruled])
+    overruled = np.mean((runs[0] == runs[-1]) & (runs[0] != unadapted))
+    with_skill = found.source.skill * np.array([np.log(len(found.usual) / 2), overruled])
+    return np.r_[1, np.log(found.drift), np.log(change + 0.02), max(found.clarities), with_skill]
 
 
 def free_signs(found: Candidates) -> Array:

@@ -89,8 +89,8 @@ class Settings:
     column_weight: float = 0.7
     #: The part of its Brier skill on the source that a self-trained model claims on the target.
     kept_skill: float = 0.75
-    #: The coefficients of `gates.adapt_signs` and `free_signs`, as `benchmarks.auto_gates` fits them.
-    adapt_gate: tuple[float, ...] = (3.7, 2.3, 2.4, 5.1, 11.3)
+    #: The coefficients of `gates.adapt_signs` and `free_signs`. `benchmarks.auto_gates` refits them.
+    adapt_gate: tuple[float, ...] = (3.7, 2.3, 2.4, 5.1, 1.0, 11.3)
     free_gate: tuple[float, ...] = (8.0, 2.0, 1.0, -6.3, -1.2, -19.8)
     #: Self-training must keep this share of the reverse validation score that it started with.
     least_reverse: float = 0.5
