@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from scipy import sparse
 from domainbridge.numerics.arrays import Array, Rows, like
 from domainbridge.numerics.saveable import saveable
 from domainbridge.numerics.selection import gather_rows
-from domainbridge.numerics.threads import one_core
+from domainbridge.numerics.threads import in_threads
 
 #: The fields of LightGBM's model text that prediction needs. The others, such as each column's extremes and
 #: each leaf's count of rows, would tell of the training rows.
@@ -29,9 +29,9 @@ _FIELDS = {
     "cat_threshold": np.uint32,
 }
 _OF_SPLITS = ("split_feature", "threshold", "decision_type", "left_child", "right_child")
-_FEWEST_SHARED_ROWS = 1000
+_THREAD_ROWS = 1024
 #: LightGBM takes each row through every tree. Many rows go twice as fast through as many as stay in the cache.
-_CACHED_TREES, _FEWEST_CACHED_ROWS = 128, 100
+_CACHED_TREES = 128
 
 
 def as_lightgbm_rows(rows: Rows) -> Rows:
@@ -59,24 +59,29 @@ class Trees:
 
     def __call__(self, rows: Rows) -> Rows:
         host = as_lightgbm_rows(gather_rows(rows))
-        if host.shape[0] < _FEWEST_SHARED_ROWS:
-            return like(self._predict(host, 1), rows)
-        with one_core() as cores:
-            return like(self._predict(host, cores), rows)
-
-    def _predict(self, host: Rows, threads: int) -> Array:
         if host.shape[1] != self.width:
             raise ValueError(f"the trees take {self.width} columns, not {host.shape[1]}")
         if not host.shape[0]:
-            return np.empty((0, self.n_outputs))
-        rounds = len(self.fields["num_leaves"]) // self.n_outputs
-        step = max(_CACHED_TREES // self.n_outputs, 1) if host.shape[0] >= _FEWEST_CACHED_ROWS else rounds
-        predict = partial(self._booster.predict, host, raw_score=True, num_threads=threads)
-        blocks = (predict(start_iteration=start, num_iteration=step) for start in range(0, rounds, step))
-        return reduce(np.add, blocks).reshape(-1, self.n_outputs)
+            return like(np.empty((0, self.n_outputs)), rows)
+        boosters = self._boosters
+
+        def predict(start: int) -> Array:
+            # LightGBM's thread count belongs to the whole process, so the rows are shared out here.
+            part = host[start : start + _THREAD_ROWS]
+            blocks = (each.predict(part, raw_score=True, num_threads=1) for each in boosters)
+            return reduce(np.add, blocks).reshape(-1, self.n_outputs)
+
+        starts = range(0, host.shape[0], _THREAD_ROWS)
+        return like(np.concatenate(list(in_threads(predict, starts, fewest=2))), rows)
 
     @cached_property
-    def _booster(self) -> Any:
+    def _boosters(self) -> list[Any]:
+        """One for each block of rounds. Threads that asked one booster for different rounds would get each other's."""
+        trees = self._checked_trees()
+        step = max(_CACHED_TREES // self.n_outputs, 1) * self.n_outputs
+        return [self._booster(trees[start : start + step]) for start in range(0, len(trees), step)]
+
+    def _booster(self, trees: list[dict[str, list[Any]]]) -> Any:
         from lightgbm import Booster
 
         lines = [
@@ -85,7 +90,7 @@ class Trees:
             "feature_names=" + " ".join(f"x{column}" for column in range(self.width)),
             "feature_infos=" + " ".join(["none"] * self.width),
         ]
-        for number, tree in enumerate(self._checked_trees()):
+        for number, tree in enumerate(trees):
             lines.append(f"\nTree={number}")
             lines.extend(f"{name}={' '.join(map(repr, values))}" for name, values in tree.items())
         return Booster(model_str="\n".join([*lines, "\n\nend of trees\n"]))

@@ -1,6 +1,7 @@
 """The parts that the default methods share."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import lightgbm
@@ -32,6 +33,17 @@ def booster(n_classes=3):
     settings = {"objective": "multiclass", "num_class": n_classes, "verbosity": -1, "num_threads": 1}
     data = lightgbm.Dataset(rows, np.digitize(goal, [1, 3]), categorical_feature=[2])
     return lightgbm.train(settings | {"min_data_per_group": 5}, data, 5)
+
+
+def test_many_trees_give_each_of_several_threads_lightgbms_answer():
+    rng = np.random.default_rng(0)
+    rows, settings = rng.normal(size=(2500, 4)), {"objective": "multiclass", "num_class": 8, "num_threads": 1}
+    model = lightgbm.train(
+        settings | {"verbosity": -1}, lightgbm.Dataset(rows, rng.integers(8, size=2500)), 40
+    )
+    with ThreadPoolExecutor(3) as pool:
+        for found in pool.map(Trees.of(model), [rows] * 6):
+            assert_allclose(found, model.predict(rows, raw_score=True, num_threads=1), atol=1e-9)
 
 
 @pytest.mark.parametrize("n_classes", [3, 4])
