@@ -6,7 +6,7 @@ from domainbridge import CORAL, InputError, SourceOnly, diagnose, suggest
 from domainbridge.assess.any_model import as_predictor
 from domainbridge.assess.audit import draw_audit, inclusion_chances
 from domainbridge.assess.classes.decision import Decision, Predictions
-from domainbridge.assess.classes.measurement import measure
+from domainbridge.assess.classes.measurement import allowing_for_refits, measure
 from domainbridge.assess.confidence_intervals import wilson_interval
 from domainbridge.assess.judge import judge_for
 from domainbridge.assess.labelled_rows import AUDIT, Checked
@@ -96,6 +96,18 @@ def test_intervals_hold_when_the_audits_labels_teach_the_model_much():
         low, high = judge.measure(predictor, predictor.on_target(judge.answers), checked).interval
         held.append(low <= np.mean((model.predict(toy.X_target) == toy.y_target)[np.isnan(given)]) <= high)
     assert np.mean(held) >= 0.9
+
+
+def test_tops_rise_by_half_of_what_the_refits_do_otherwise():
+    rng = np.random.default_rng(0)
+    risks = rng.random(200) + rng.normal(0, 0.1, (2, 200))
+    refits, final = (Predictions((risk > 0.5).astype(int), risk, risk) for risk in risks)
+    plain = measure((rng.random(200) < risks[0]).astype(int), refits, 2, Decision(1))
+    found = allowing_for_refits(plain, refits, final)
+    orders = risks[:, :, None] > risks[:, None]
+    discordant, changed = (orders[0] != orders[1]).sum() / (200 * 199), np.mean(refits.codes != final.codes)
+    assert np.subtract(found.intervals["auc"], plain.intervals["auc"]) == pytest.approx([0, discordant / 2])
+    assert np.subtract(found.interval, plain.interval) == pytest.approx([0, changed / 2])
 
 
 def test_an_audit_as_the_answer_key_of_stacked_targets():

@@ -32,7 +32,7 @@ _SHARES_POWERS = 0, 0.3
 class Signs(NamedTuple):
     """Means over the sampled target rows. Each field may also be an array, with one entry a model."""
 
-    #: How often the nearest labelled row has the predicted class, corrected for the noise in that label.
+    #: How often the nearest labelled row has the predicted class, with Spearman's correction for its noise.
     neighbour: float
     #: How often kernel ridge regression gives the predicted class to the row's region of the target.
     region: float
@@ -97,11 +97,9 @@ def read_signs(opinion: SecondOpinion, probabilities: Array) -> Signs:
     even = opinion.regional / (opinion.regional.mean(axis=0) + 1e-3)
     predicted_shares = np.bincount(predicted, minlength=len(shares)) / len(predicted) + 1e-3
     regions = np.array([(even * predicted_shares**power).argmax(axis=1) for power in _SHARES_POWERS])
+    agreement = np.mean(opinion.nearest_labels == predicted)
     return Signs(
-        # Spearman's correction for attenuation.
-        neighbour=min(
-            float(np.mean(opinion.nearest_labels == predicted)) / (opinion.reliability + 1e-3) ** 0.5, 1
-        ),
+        neighbour=min(float(agreement / np.sqrt(opinion.reliability + 1e-3)), 1),
         region=float(np.mean(regions == predicted)),
         confidence=float(probabilities.max(axis=1).mean()),
         chance=chance,

@@ -14,7 +14,7 @@ from domainbridge.assess.classes.active_learning import pick_rows
 from domainbridge.assess.classes.decision import Decision, Predictions
 from domainbridge.assess.classes.estimate import class_chances, estimate_accuracy
 from domainbridge.assess.classes.findings import ClassDiagnosis
-from domainbridge.assess.classes.measurement import Measurement, measure
+from domainbridge.assess.classes.measurement import Measurement, allowing_for_refits, measure
 from domainbridge.assess.classes.metrics import Metrics, expected_metrics
 from domainbridge.assess.classes.second_opinion import SecondOpinion
 from domainbridge.assess.classes.unadapted import unadapted_classifiers
@@ -152,11 +152,10 @@ class ClassJudge:
         if measured is None:
             reason = "they are harder or easier than the other rows, so they are no random sample"
             return None, labelled_rows.unmeasured(task, reason)
+        rivals = unadapted_classifiers(task) if task.shares_columns else {}
         unadapted = {
             name: self._measure_rival(method, its_task, checked)
-            for name, (method, its_task) in (
-                unadapted_classifiers(task) if task.shares_columns else {}
-            ).items()
+            for name, (method, its_task) in rivals.items()
             if repr(method) != repr(predictor.model)
         }
         remark = "The measurement holds only if the labelled target rows were drawn at random."
@@ -170,11 +169,8 @@ class ClassJudge:
         own, others = labelled_rows.cross_fitted(predictor.model, task, checked, self.decision)
         if checked.basis == CROSS_VALIDATION and labelled_rows.look_hand_picked(own[:, 1], others[:, 1]):
             return None
-        measured = self._measure(task, checked, own, others)
-        # A refit lacks a fifth of the labels, so where it differs from the model, the model is more often right.
-        changed = np.count_nonzero(others[:, 0] != answers[labelled_rows.other_rows(task), 0])
-        low, high = measured.interval
-        return replace(measured, interval=(low, min(high + changed / max(len(others), 1) / 2, 1.0)))
+        final = Predictions.of(answers[labelled_rows.other_rows(task)])
+        return allowing_for_refits(self._measure(task, checked, own, others), Predictions.of(others), final)
 
     def _measure_rival(self, method: Any, task: Task, checked: Checked) -> Measurement:
         if checked.is_trained_on:

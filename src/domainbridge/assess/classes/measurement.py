@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy import stats
 
 from domainbridge.assess.classes.decision import Costs, Decision, Predictions
 from domainbridge.assess.classes.metrics import Metrics, metric_fields
@@ -85,6 +86,26 @@ def measure(
         ),
         is_right=right,
     )
+
+
+def allowing_for_refits(measured: Measurement, refits: Predictions, final: Predictions) -> Measurement:
+    """A refit lacks some labels, so where it differs from the final model, that is more often right.
+
+    Both predict the same unlabelled rows. An interval's top rises by half the share of those that they class
+    differently or, for a ranking, of the pairs that they order differently.
+    """
+    if len(final.codes) < 2:
+        return measured
+
+    def raised(interval: Interval, differing: float) -> Interval:
+        return interval[0], min(interval[1] + float(differing) / 2, 1.0)
+
+    intervals = dict(measured.intervals)
+    if measured.ranking:
+        discordant = (1 - np.nan_to_num(stats.kendalltau(refits.risk, final.risk).statistic, nan=1)) / 2
+        intervals |= {name: raised(intervals[name], discordant) for name in ("auc", "average_precision")}
+    changed = np.mean(refits.codes != final.codes)
+    return replace(measured, interval=raised(measured.interval, changed), intervals=intervals)
 
 
 def auc_interval(auc: float, positives: float, negatives: float) -> Interval:
