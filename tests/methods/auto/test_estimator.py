@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import softmax
+from threadpoolctl import threadpool_limits
 
 import domainbridge
 from domainbridge import AutoAdapter, InputError, SourceOnly
@@ -184,6 +185,16 @@ def test_a_sample_stands_for_a_large_table():
     task = problem((0.7, 0.2, 0.1), drift=4, separation=3.5, rows=4000)
     model = fit(task, model=with_settings(source_rows=800, target_rows=800))
     assert accuracy(model, task) >= bayes_accuracy(task, (0.7, 0.2, 0.1), 3.5) - 0.03
+
+
+@pytest.mark.parametrize("task", [problem(drift=2), word_counts(rows=300)], ids=["dense", "words"])
+def test_the_answer_does_not_depend_on_the_threads(task):
+    def probabilities(threads):
+        with threadpool_limits(threads):
+            return fit(task).predict_proba(task.X_target)
+
+    assert_array_equal(shared := probabilities(2), probabilities(2))
+    assert_allclose(shared, probabilities(1), atol=1e-4)
 
 
 def test_text_beyond_the_sample_from_two_sources():

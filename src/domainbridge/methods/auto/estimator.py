@@ -44,7 +44,7 @@ class AutoAdapter(DefaultAdapter, DomainAdapter):
     Logistic regression, kernel ridge regression and boosted trees are stacked on held-out source rows. As far as
     the target has drifted and the classes form clusters, self-training on several scalings of the rows takes
     over, once with the class shares held and once with them free. Target labels correct the mixture through a
-    Gaussian process. The fitted model holds no training row.
+    Gaussian process, and start a self-training of their own. The fitted model holds no training row.
 
     Parameters
     ----------

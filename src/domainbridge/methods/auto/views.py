@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from threading import Lock
 
 import numpy as np
 from scipy import sparse
@@ -24,11 +25,19 @@ Weights = Mapping[int, Array]
 
 @dataclass
 class ViewMaker:
-    """Fits views of one sample. What several views begin with is computed once."""
+    """Fits views of one sample. What several views begin with is computed once, so all must get the same weights."""
 
     numbers: Encoding
     settings: Settings
-    _made: dict[tuple[object, ...], Encoding] = field(default_factory=dict)
+    _made: dict[object, Encoding] = field(default_factory=dict)
+    _locks: dict[object, Lock] = field(default_factory=dict)
+
+    def _once(self, key: object, make: Callable[[], Encoding]) -> Encoding:
+        """Views are fitted side by side, and the model must not depend on which comes first."""
+        with self._locks.setdefault(key, Lock()):
+            if key not in self._made:
+                self._made[key] = make()
+        return self._made[key]
 
     @property
     def is_text(self) -> bool:
@@ -49,20 +58,14 @@ class ViewMaker:
     def scaled(self, view: View) -> Encoding:
         """Every column, scaled alike in all domains: z-scores, or tf-idf at length one."""
         values = "root" if self.is_text and self.settings.views[0].values != "raw" else view.values
-        if (key := (values, view.scaled)) not in self._made:
-            rows = self._values(values)
-            self._made[key] = (_tf_idf if self.is_text else _standardised)(rows, view.scaled)
-        return self._made[key]
+        scale = _tf_idf if self.is_text else _standardised
+        return self._once((values, view.scaled), lambda: scale(self._values(values), view.scaled))
 
     def _values(self, kind: str) -> Encoding:
         if kind == "raw":
             return self.numbers
-        if (kind,) not in self._made:
-            is_root = kind == "root"
-            self._made[kind,] = (
-                self.numbers.then(SignedRoot()) if is_root else self._values("root").then(UnitRows())
-            )
-        return self._made[kind,]
+        roots = self._once("root", lambda: self.numbers.then(SignedRoot()))
+        return roots if kind == "root" else self._once(kind, lambda: roots.then(UnitRows()))
 
     def _cut(self, encoding: Encoding) -> Encoding:
         # With nearly as many axes as rows, the axes would be the rows.
@@ -75,17 +78,16 @@ class ViewMaker:
         return encoding.then(Linear(leading_span(rows, count, self.settings.seed)))
 
     def _topics(self, view: View, weights: Weights) -> Encoding:
-        if (
-            key := ("topics", view.scaled, view.stable and weights[max(weights)].tobytes())
-        ) not in self._made:
+        def cut() -> Encoding:
             words = self.scaled(view)
             if view.stable:
                 stability = _Spread.of(words, weights).stability(
                     self.settings.halving_distance, of_means=True
                 )
                 words = words.then(WeighColumns(np.sqrt(stability)))
-            self._made[key] = self._cut(words)
-        topics = self._made[key]
+            return self._cut(words)
+
+        topics = self._once(("topics", view.scaled, view.stable), cut)
         means = {
             key: weighted_mean(rows, weights[key]) if view.aligned else topics.stacked.mean(axis=0)
             for key, rows in topics.rows.items()
