@@ -290,7 +290,7 @@ class Adapter(BaseEstimator):
         return chain(self.features_[key], self.heads_[key] if head else IDENTITY)
 
     def novelty(self, X: Any, *, sample_domain: Any = None) -> Array:
-        """From 0 to 1 for each target row: how unlike the source it is. Above 0.5, its prediction is a guess.
+        """From 0 to 1 for each target row: how unlike the source it is. Above 0.5, its prediction may be a guess.
 
         The target's overall shift is allowed for. NaN if the source had fewer than ten distinct rows.
         """

@@ -83,7 +83,7 @@ class Formula:
         return Estimate(float(value), float(low), float(high))
 
 
-FORMULA = Formula(offset=-0.19, weights=(0.4, 0.75, 0.12), below=1.83, above=1.07)
+FORMULA = Formula(offset=-0.2, weights=(0.36, 0.78, 0.14), below=1.62, above=1.27)
 
 
 def read_signs(opinion: SecondOpinion, probabilities: Array) -> Signs:
