@@ -25,6 +25,8 @@ _HALVING_LABELS = 50
 #: A model that has learned noise is sure of it. So it may beat chance by only this many times what the second
 #: opinion grants it.
 _MOST_LIFT, _SLACK = 5, 0.04
+#: Chance is the line's floor, up to this. A higher one would rest on the source's class shares still holding.
+_MOST_CHANCE = 0.5
 #: How much say the predicted class shares get in a region's class. The source's get none, since they may have changed.
 _SHARES_POWERS = 0, 0.3
 
@@ -64,7 +66,8 @@ class Formula:
 
     def value(self, signs: Signs) -> Array:
         line = self.offset + np.dot(self.weights, [*signs[:2], signs.confidence - signs.chance])
-        value = signs.confidence + signs.distrust * (np.minimum(line, signs.line_ceiling) - signs.confidence)
+        line = np.clip(line, np.minimum(signs.chance, _MOST_CHANCE), signs.line_ceiling)
+        value = signs.confidence + signs.distrust * (line - signs.confidence)
         # Bending toward 1, where a cut would do, keeps the best models in order.
         value = np.clip(value, 0, signs.ceiling)
         return np.where(value > 0.97, 0.97 + 0.03 * np.tanh((value - 0.97) / 0.03), value)
@@ -83,7 +86,7 @@ class Formula:
         return Estimate(float(value), float(low), float(high))
 
 
-FORMULA = Formula(offset=-0.2, weights=(0.36, 0.78, 0.14), below=1.62, above=1.27)
+FORMULA = Formula(offset=-0.2, weights=(0.37, 0.78, 0.14), below=1.64, above=1.22)
 
 
 def read_signs(opinion: SecondOpinion, probabilities: Array) -> Signs:
