@@ -79,9 +79,9 @@ class Trees:
         """One for each block of rounds. Threads that asked one booster for different rounds would get each other's."""
         trees = self._checked_trees()
         step = max(_CACHED_TREES // self.n_outputs, 1) * self.n_outputs
-        return [self._booster(trees[start : start + step]) for start in range(0, len(trees), step)]
+        return [self._booster_of(trees[start : start + step]) for start in range(0, len(trees), step)]
 
-    def _booster(self, trees: list[dict[str, list[Any]]]) -> Any:
+    def _booster_of(self, trees: list[dict[str, list[Any]]]) -> Any:
         from lightgbm import Booster
 
         lines = [

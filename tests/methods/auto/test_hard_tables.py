@@ -72,6 +72,13 @@ def test_pounds_for_kilograms_in_a_risk_score(gain):
     assert np.abs(AutoAdapter().fit(S, y, X_target=T).predict_proba(T)[:, 1] - risk).mean() < 0.025
 
 
+def test_a_far_class_that_the_source_lacks_is_not_taken_for_other_units():
+    (S, y), (T, truth) = patients(0), patients(1)
+    T[truth == 2, 0] += 2
+    model = AutoAdapter().fit(S[y < 2], y[y < 2], X_target=T)
+    assert model.score(T[truth < 2], truth[truth < 2]) > 0.9
+
+
 def test_a_target_of_one_class_is_not_taken_for_other_units():
     (S, y), (T, truth) = patients(0), patients(1)
     assert np.mean(AutoAdapter().fit(S, y, X_target=T[truth == 2]).predict(T[truth == 2]) == 2) > 0.97

@@ -42,7 +42,11 @@ def unit_conversion(source: SourceSample, target: Array, factor: float) -> RowMa
     means = source.members.T @ scores / sizes[:, None]
     narrowest = np.sqrt((source.members.T @ scores**2 / sizes[:, None] - means**2).clip(0)).min(axis=0)
     beyond = np.maximum(offset - means.max(axis=0), means.min(axis=0) - offset)
-    is_other = (beyond > factor) | (gain > factor) | (gain * factor < narrowest)
+    # A class that the source lacks widens a column too, but leaves its densest part nearly as it was.
+    if (is_wider := gain > factor).any():
+        widths = [_densest_width(rows[:, is_wider]) for rows in (ours, theirs)]
+        is_wider[is_wider.copy()] = widths[1] >= np.sqrt(1.5 * factor) * widths[0]
+    is_other = (beyond > factor) | is_wider | (gain * factor < narrowest)
     target_scores = np.nan_to_num((theirs - before.mean) / spread)
     # In a wide table no one column decides.
     if len(peaked := np.flatnonzero(_has_peaks(scores, source.members) & ~is_other)) <= LEAST_ROWS:
@@ -70,6 +74,12 @@ def _is_measured(rows: Array) -> Array:
     present = np.count_nonzero(~np.isnan(ordered), axis=1)
     ties = np.count_nonzero(ordered == ordered[np.arange(len(present)), present // 2, None], axis=1)
     return (np.count_nonzero(np.diff(ordered) > 0, axis=1) >= LEAST_ROWS) & (2 * ties < present)
+
+
+def _densest_width(rows: Array) -> Array:
+    """For each column, the length of the shortest interval that holds a fifth of its values."""
+    quantiles = np.nanquantile(sample_rows(rows, QUANTILE_ROWS), np.linspace(0, 1, 11), axis=0)
+    return (quantiles[2:] - quantiles[:-2]).min(axis=0)
 
 
 def _has_peaks(scores: Array, members: Array) -> Array:
