@@ -172,7 +172,7 @@ class Candidates:
 
     def _held(self, training: SelfTraining) -> Rule:
         shares = self.usual
-        start = training.hold(training.vote.scores, shares, self.settings.held_rounds)
+        start = training.hold(shares)
         rule = self.tempered(training.release(start, shares, self.pull, self.settings.loose_rounds))
         if self.given is None:
             return rule

@@ -53,6 +53,8 @@ def shares_by_scores(logits: Array, usual: Array, prior_rows: Array, noise: floa
     def em(rows: Array) -> Array:
         return shares_by_em(chances, usual, rows, max_iter=50, tol=1e-4).solution
 
+    if not noise:
+        return em(prior_rows)
     gain = np.log(chances @ (em(np.full(len(usual), 1e-3)) / usual)).mean()
     kept = max(1 - noise * (len(usual) - 1) / max(gain, 1e-12), 0)
     return usual + kept * (em(prior_rows) - usual)

@@ -74,10 +74,10 @@ class SelfTraining:
     def _scores(self, pseudo_labels: Array) -> Array:
         return self.vote.combine([model.refit(pseudo_labels)[1] for model in self.models])[0]
 
-    def hold(self, scores: Array, shares: Array, rounds: int) -> Array:
-        """Logits after rounds from these `scores`, in which Sinkhorn's iteration holds the class shares."""
-        before = None
-        for _ in range(rounds):
+    def hold(self, shares: Array) -> Array:
+        """Logits after rounds in which Sinkhorn's iteration holds the class shares."""
+        before, scores = None, self.vote.scores
+        for _ in range(self.settings.held_rounds):
             logits = self.settings.held_sharpness * scores
             logits += bias_toward(logits, shares, 0.95)
             if np.mean((classes := logits.argmax(axis=1)) != before) < self.settings.settled:
